@@ -1,0 +1,51 @@
+"""The base of this package's cumulative metrics."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from monai.metrics import CumulativeIterationMetric
+from monai.metrics.utils import do_metric_reduction
+from monai.utils import MetricReduction
+
+
+class PerClassMetric(CumulativeIterationMetric):
+    """Keeps one (N, C) buffer of scores and reduces it as ``DiceMetric`` does."""
+
+    def __init__(self, reduction: MetricReduction | str, get_not_nans: bool) -> None:
+        super().__init__()
+        self.reduction, self.get_not_nans = MetricReduction(reduction), get_not_nans
+
+    def __call__(self, y_pred: Any, y: Any = None, **kwargs: Any) -> Any:
+        if y is None:
+            raise ValueError(f"{self} needs the labels too: call it as metric(y_pred, y).")
+        if len(y_pred) != len(y) or not len(y):
+            raise ValueError(f"y_pred has {len(y_pred)} cases and y has {len(y)}; expected as many, and at least one.")
+        return super().__call__(y_pred, y, **kwargs)
+
+    def aggregate(
+        self, reduction: MetricReduction | str | None = None
+    ) -> torch.Tensor | tuple[torch.Tensor, torch.Tensor]:
+        """Reduce the scores since the last ``reset``, of all ranks. NaN is left out.
+
+        Args:
+            reduction: overrides the one given to the constructor.
+        """
+        scores = self.get_buffer()
+        if scores is None:
+            raise ValueError(f"{self} has no scores to aggregate. Call it on a prediction and a label first.")
+        reduced, not_nans = do_metric_reduction(scores, reduction or self.reduction)
+        return (reduced, not_nans) if self.get_not_nans else reduced
+
+    def _sync(self) -> None:
+        # MONAI's version returns at once on a rank without cases, and the other ranks wait for it for ever.
+        if self._synced or not (dist.is_available() and dist.is_initialized()):
+            return super()._sync()
+        own = torch.stack(self._buffers[0]) if self._buffers else None
+        ranks: list[torch.Tensor | None] = [None] * dist.get_world_size()
+        dist.all_gather_object(ranks, None if own is None else own.cpu())
+        scores = [rank for rank in ranks if rank is not None]
+        self._synced_tensors = [torch.cat(scores).to("cpu" if own is None else own.device)] if scores else None
+        self._synced = True

@@ -1,0 +1,59 @@
+"""The hard skeleton of a mask."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import numpy as np
+import torch
+from monai.utils import convert_to_dst_type
+
+from monai_topo.morphology.runs import Runs, runs_of_mask
+
+Mask = TypeVar("Mask", np.ndarray, torch.Tensor)
+
+
+def scikit_image_skeleton(mask: np.ndarray) -> np.ndarray:
+    """The (N, ndim) voxels of scikit-image's skeleton."""
+    from skimage import morphology
+
+    skeleton = morphology.skeletonize(np.ascontiguousarray(mask))
+    return np.column_stack(np.unravel_index(np.flatnonzero(skeleton), mask.shape))
+
+
+def skeleton_voxels(mask: Runs) -> np.ndarray:
+    """The (N, ndim) voxels of ``skeletonize``."""
+    if not len(mask):
+        return np.empty((0, len(mask.shape)), np.int64)
+    if len(mask.shape) == 2:
+        return scikit_image_skeleton(mask.to_mask())
+    if 1 in mask.shape:
+        flat_axis = mask.shape.index(1)
+        return np.insert(scikit_image_skeleton(mask.to_mask().squeeze(flat_axis)), flat_axis, 0, axis=1)
+
+    from monai_topo.morphology.thinning_kernels import thin_runs
+
+    firsts = np.stack(np.unravel_index(mask.starts, mask.stored_shape))[np.argsort(mask.axes)]
+    return thin_runs(mask.shape, firsts, mask.stops - mask.starts, mask.axes[-1])
+
+
+def skeletonize(mask: Mask) -> Mask:
+    """Thin a binary mask to its centerlines, with the same components, loops and cavities.
+
+    A tube of any width keeps its length. A volume with an axis of size 1 is thinned as a 2D mask.
+
+    Args:
+        mask: (H, W) or (H, W, D), an array or a tensor of zeros and ones.
+
+    Returns:
+        A boolean mask of the same type, shape and device.
+
+    Example:
+        >>> bar = np.ones((2, 2, 20), bool)
+        >>> int(skeletonize(bar).sum())
+        20
+    """
+    runs = runs_of_mask(mask)
+    skeleton = np.zeros(runs.shape, bool)
+    skeleton[tuple(skeleton_voxels(runs).T)] = True
+    return convert_to_dst_type(skeleton, mask, dtype=torch.bool)[0] if isinstance(mask, torch.Tensor) else skeleton

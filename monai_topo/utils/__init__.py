@@ -1,0 +1,1 @@
+"""What several layers need: the thread pool, the kernel decorator and input checks."""

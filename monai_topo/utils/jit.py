@@ -1,0 +1,23 @@
+"""The one way in which this package compiles a function. Importing it loads numba, so kernels load on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile to serial code that frees the GIL and keeps IEEE NaN rules.
+
+    numba notices edits to a kernel's own file only, so a kernel calls none from another file.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    # Where neither the package nor the home folder is writable, each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
