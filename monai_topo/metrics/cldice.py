@@ -10,7 +10,7 @@ from monai.utils import MetricReduction
 from monai_topo.metrics.cumulative import PerClassMetric
 from monai_topo.metrics.masks import read_mask_pairs
 from monai_topo.morphology.runs import Runs
-from monai_topo.morphology.thinning import scikit_image_skeleton, skeleton_voxels
+from monai_topo.morphology.thinning import scikit_image_voxels, skeleton_voxels
 from monai_topo.utils.checks import require_choice
 from monai_topo.utils.threads import map_in_threads
 
@@ -40,7 +40,7 @@ def compute_topology_precision_sensitivity(
             return nan
         if not len(thinned) or not len(other):
             return float(len(thinned) == len(other))
-        voxels = skeleton_voxels(thinned) if skeleton == "topological" else scikit_image_skeleton(thinned.to_mask())
+        voxels = skeleton_voxels(thinned) if skeleton == "topological" else scikit_image_voxels(thinned)
         return float(other.contains(voxels).mean()) if len(voxels) else 0.0
 
     jobs = [*zip(predictions, labels, labels, strict=True), *zip(labels, predictions, labels, strict=True)]

@@ -53,6 +53,10 @@ class Runs:
         kept = starts < stops
         return replace(self, starts=starts[kept], stops=stops[kept], labels=np.ones(np.count_nonzero(kept), bool))
 
+    def first_voxels(self) -> np.ndarray:
+        """(ndim, R): where each run starts. It goes on along ``axes[-1]``."""
+        return np.stack(np.unravel_index(self.starts, self.stored_shape))[np.argsort(self.axes)]
+
     def contains(self, voxels: np.ndarray) -> np.ndarray:
         """Whether each of the (N, ndim) voxels lies in a run."""
         if not len(self):

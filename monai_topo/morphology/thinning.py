@@ -13,28 +13,25 @@ from monai_topo.morphology.runs import Runs, runs_of_mask
 Mask = TypeVar("Mask", np.ndarray, torch.Tensor)
 
 
-def scikit_image_skeleton(mask: np.ndarray) -> np.ndarray:
+def scikit_image_voxels(mask: Runs) -> np.ndarray:
     """The (N, ndim) voxels of scikit-image's skeleton."""
     from skimage import morphology
 
-    skeleton = morphology.skeletonize(np.ascontiguousarray(mask))
+    skeleton = morphology.skeletonize(np.ascontiguousarray(mask.to_mask()))
     return np.column_stack(np.unravel_index(np.flatnonzero(skeleton), mask.shape))
 
 
 def skeleton_voxels(mask: Runs) -> np.ndarray:
     """The (N, ndim) voxels of ``skeletonize``."""
-    if not len(mask):
-        return np.empty((0, len(mask.shape)), np.int64)
+    from monai_topo.morphology.thinning_2d_kernels import thin_picture
+    from monai_topo.morphology.thinning_3d_kernels import thin_runs
+
     if len(mask.shape) == 2:
-        return scikit_image_skeleton(mask.to_mask())
+        return thin_picture(mask.to_mask())
     if 1 in mask.shape:
         flat_axis = mask.shape.index(1)
-        return np.insert(scikit_image_skeleton(mask.to_mask().squeeze(flat_axis)), flat_axis, 0, axis=1)
-
-    from monai_topo.morphology.thinning_kernels import thin_runs
-
-    firsts = np.stack(np.unravel_index(mask.starts, mask.stored_shape))[np.argsort(mask.axes)]
-    return thin_runs(mask.shape, firsts, mask.stops - mask.starts, mask.axes[-1])
+        return np.insert(thin_picture(mask.to_mask().squeeze(flat_axis)), flat_axis, 0, axis=1)
+    return thin_runs(mask.shape, mask.first_voxels(), mask.stops - mask.starts, mask.axes[-1])
 
 
 def skeletonize(mask: Mask) -> Mask:
