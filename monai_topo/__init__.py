@@ -1,1 +1,49 @@
+"""clDice and C2FViT for MONAI: losses and metrics for tubular structures, and affine registration."""
+
+from monai_topo import data, geometry, morphology
+from monai_topo.handlers import MeanClDice
+from monai_topo.losses import MultiResolutionNCCLoss, RegistrationLoss, SoftclDiceLoss, SoftDiceclDiceLoss
+from monai_topo.metrics import ClDiceMetric
+from monai_topo.networks import AffinePrediction, C2FViTAffine
+from monai_topo.transforms import (
+    CenterOfMassInit,
+    CenterOfMassInitD,
+    CenterOfMassInitd,
+    CenterOfMassInitDict,
+    MultiResolutionPyramid,
+    MultiResolutionPyramidD,
+    MultiResolutionPyramidd,
+    MultiResolutionPyramidDict,
+    Skeletonize,
+    SkeletonizeD,
+    Skeletonized,
+    SkeletonizeDict,
+)
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "AffinePrediction",
+    "C2FViTAffine",
+    "CenterOfMassInit",
+    "CenterOfMassInitD",
+    "CenterOfMassInitDict",
+    "CenterOfMassInitd",
+    "ClDiceMetric",
+    "MeanClDice",
+    "MultiResolutionNCCLoss",
+    "MultiResolutionPyramid",
+    "MultiResolutionPyramidD",
+    "MultiResolutionPyramidDict",
+    "MultiResolutionPyramidd",
+    "RegistrationLoss",
+    "Skeletonize",
+    "SkeletonizeD",
+    "SkeletonizeDict",
+    "Skeletonized",
+    "SoftDiceclDiceLoss",
+    "SoftclDiceLoss",
+    "data",
+    "geometry",
+    "morphology",
+]

@@ -15,7 +15,11 @@ Array = np.ndarray
 @kernel
 def index_rows(starts: Array, stops: Array, rows: int, columns: int) -> tuple[Array, Array, Array]:
     """Turn flat indices into (offsets, first columns, past-the-end columns)."""
-    offsets, left, right = np.empty(rows + 1, np.int64), np.empty(len(starts), np.int32), np.empty(len(starts), np.int32)
+    offsets, left, right = (
+        np.empty(rows + 1, np.int64),
+        np.empty(len(starts), np.int32),
+        np.empty(len(starts), np.int32),
+    )
     run = 0
     for row in range(rows):
         offsets[row] = run

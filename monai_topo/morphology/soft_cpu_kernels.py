@@ -208,7 +208,7 @@ def _delta_gradient(level: Array, opened: Array, upstream: Array, rest: Array, o
 
 
 @kernel
-def _share(value: float, code: np.uint8, wanted: int) -> float:
+def _share(value: float, code: np.uint8, wanted: int | np.uint8) -> float:
     return value if code == wanted else type(value)(0)
 
 
@@ -220,7 +220,9 @@ def _undo_largest(flow: Array, source: int, codes: Array, axis: int, layout: Pla
     after, after_code = _view(flow, source, layout, step), _view(codes, axis, layout, step)
     before, before_code = _view(flow, source, layout, -step), _view(codes, axis, layout, -step)
     for i in range(len(out)):
-        out[i] = _share(own[i], own_code[i], 0) + _share(after[i], after_code[i], 1) + _share(before[i], before_code[i], 2)
+        out[i] = (
+            _share(own[i], own_code[i], 0) + _share(after[i], after_code[i], 1) + _share(before[i], before_code[i], 2)
+        )
 
 
 @kernel
@@ -252,7 +254,9 @@ def _undo_erosion(totals: Array, winners: Array, slots: tuple[int, int, int], la
     g6, c6 = _view(totals, at, layout, -1), _view(winners, at, layout, -1)
     for i in range(len(out)):
         across = _share(g0[i], c0[i], 0) + _share(g1[i], c1[i], 1) + _share(g2[i], c2[i], 2)
-        within = (_share(g3[i], c3[i], 3) + _share(g4[i], c4[i], 4)) + (_share(g5[i], c5[i], 5) + _share(g6[i], c6[i], 6))
+        within = (_share(g3[i], c3[i], 3) + _share(g4[i], c4[i], 4)) + (
+            _share(g5[i], c5[i], 5) + _share(g6[i], c6[i], 6)
+        )
         out[i] += across + within
 
 

@@ -46,9 +46,8 @@ def skeletonize(mask: Mask) -> Mask:
         A boolean mask of the same type, shape and device.
 
     Example:
-        >>> bar = np.ones((2, 2, 20), bool)
-        >>> int(skeletonize(bar).sum())
-        20
+        >>> skeletonize(np.ones((3, 3, 20)))[:, :, 10].astype(int).tolist()
+        [[0, 0, 0], [0, 1, 0], [0, 0, 0]]
     """
     runs = runs_of_mask(mask)
     skeleton = np.zeros(runs.shape, bool)

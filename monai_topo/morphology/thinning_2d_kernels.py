@@ -41,7 +41,7 @@ def _ring(row: int) -> tuple[int, ...]:
 
 @kernel
 def _flags(mask: Array, pixel: int, row: int) -> int:
-    code, ring = 0, _ring(row)
+    code, ring = np.int64(0), _ring(row)
     for bit in range(8):
         code |= np.int64(mask[np.uint64(pixel + ring[bit])]) << bit
     return _FLAGS[code]

@@ -7,12 +7,15 @@ A neighbourhood code has the voxel at offset (z, y, x) in bit 9 (z + 1) + 3 (y +
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from monai_topo.utils.jit import kernel
 
 Array = np.ndarray
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def _code_of(offsets: Array) -> int:
@@ -21,7 +24,11 @@ def _code_of(offsets: Array) -> int:
 
 _Z, _Y, _X = np.mgrid[-1:2, -1:2, -1:2]
 _STEPS = abs(_Z) + abs(_Y) + abs(_X)
-_NEIGHBOURS, _FACES, _FACES_AND_EDGES = _code_of(_STEPS > 0), _code_of(_STEPS == 1), _code_of((_STEPS == 1) | (_STEPS == 2))
+_NEIGHBOURS, _FACES, _FACES_AND_EDGES = (
+    _code_of(_STEPS > 0),
+    _code_of(_STEPS == 1),
+    _code_of((_STEPS == 1) | (_STEPS == 2)),
+)
 _X_LOW, _X_HIGH, _Y_LOW, _Y_HIGH = _code_of(_X < 1), _code_of(_X > -1), _code_of(_Y < 1), _code_of(_Y > -1)
 
 _WIDTH = 62

@@ -1,0 +1,30 @@
+"""Transforms for MONAI pipelines, each in an array form and a dictionary form."""
+
+from monai_topo.transforms.center_of_mass import (
+    CenterOfMassInit,
+    CenterOfMassInitD,
+    CenterOfMassInitd,
+    CenterOfMassInitDict,
+)
+from monai_topo.transforms.pyramid import (
+    MultiResolutionPyramid,
+    MultiResolutionPyramidD,
+    MultiResolutionPyramidd,
+    MultiResolutionPyramidDict,
+)
+from monai_topo.transforms.skeleton import Skeletonize, SkeletonizeD, Skeletonized, SkeletonizeDict
+
+__all__ = [
+    "CenterOfMassInit",
+    "CenterOfMassInitD",
+    "CenterOfMassInitDict",
+    "CenterOfMassInitd",
+    "MultiResolutionPyramid",
+    "MultiResolutionPyramidD",
+    "MultiResolutionPyramidDict",
+    "MultiResolutionPyramidd",
+    "Skeletonize",
+    "SkeletonizeD",
+    "SkeletonizeDict",
+    "Skeletonized",
+]

@@ -1,0 +1,74 @@
+"""Timing, peak memory and table rows for the benchmarks."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+Work = Callable[[], object]
+
+
+def data_parser(description: str | None) -> argparse.ArgumentParser:
+    """A parser with the data folder as its first argument."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the data folder; docs/benchmarks.md lists what it holds")
+    return parser
+
+
+def median_seconds(work: Work, budget: float = 1.5) -> float:
+    """The median time of ``work`` after one warm-up: at least three calls, and more while ``budget`` lasts."""
+    work()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < budget:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def _status_megabytes(field: str) -> float:
+    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def _peak_here(prepare: Callable[..., Work], warm_up: tuple[Any, ...], arguments: tuple[Any, ...]) -> float:
+    prepare(*warm_up)()
+    work = prepare(*arguments)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+    before = _status_megabytes("VmRSS")
+    work()
+    return _status_megabytes("VmHWM") - before
+
+
+def peak_megabytes(prepare: Callable[..., Work], warm_up: tuple[Any, ...], arguments: tuple[Any, ...]) -> float:
+    """The extra resident memory of ``prepare(*arguments)()`` in a new process, after a small run. Linux only."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_peak_here, prepare, warm_up, arguments).result()
+
+
+def print_row(*cells: object) -> None:
+    """One row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
+def print_comparison(name: str, ours: float, peer: float, unit: str = "ms", *more: object) -> None:
+    """A row with both figures and their ratio. Times come in seconds."""
+    scale = 1000 if unit == "ms" else 1
+    shown = (f"{value * scale:,.{2 if value * scale < 10 else 0}f} {unit}" for value in (ours, peer))
+    print_row(name, *shown, f"{peer / ours:.1f}x", *more)
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    return " x ".join(map(str, shape))

@@ -1,0 +1,80 @@
+"""One stage of C2FViT. Tokens stay channel-last on their grid, so no layer copies them into another layout."""
+
+from __future__ import annotations
+
+import torch
+from monai.networks.layers import Conv
+from torch import nn
+from torch.nn import functional
+
+
+class TokenAttention(nn.Module):
+    """Self-attention among all tokens, fused: the attention matrix is never held whole."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.q = nn.Linear(width, width, bias=False)
+        self.kv = nn.Linear(width, 2 * width, bias=False)
+        self.proj = nn.Linear(width, width)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        key, value = self.kv(tokens).chunk(2, -1)
+        mixed = functional.scaled_dot_product_attention(
+            self._split(self.q(tokens)), self._split(key), self._split(value)
+        )
+        return self.proj(mixed.transpose(1, 2).reshape(tokens.shape))
+
+    def _split(self, tokens: torch.Tensor) -> torch.Tensor:
+        """(B, ..., width) to (B, heads, tokens, width / heads)."""
+        return tokens.flatten(1, -2).unflatten(2, [self.heads, -1]).transpose(1, 2)
+
+
+class ConvolutionalFeedForward(nn.Module):
+    """A feed-forward layer with a depthwise convolution in the middle, which is all the position a token knows."""
+
+    def __init__(self, spatial_dims: int, width: int) -> None:
+        super().__init__()
+        self.fc1 = nn.Linear(width, 2 * width)
+        self.dwconv = Conv[Conv.CONV, spatial_dims](2 * width, 2 * width, 3, padding=1, groups=2 * width, bias=False)
+        self.fc2 = nn.Linear(2 * width, width)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        hidden = self.dwconv(functional.gelu(self.fc1(tokens)).movedim(-1, 1))
+        return self.fc2(functional.gelu(hidden.movedim(1, -1)))
+
+
+class C2FViTBlock(nn.Module):
+    """A transformer block without normalisation."""
+
+    def __init__(self, spatial_dims: int, width: int, heads: int) -> None:
+        super().__init__()
+        self.attn = TokenAttention(width, heads)
+        self.mlp = ConvolutionalFeedForward(spatial_dims, width)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        tokens = tokens + self.attn(tokens)
+        return tokens + self.mlp(tokens)
+
+
+class C2FViTStage(nn.Module):
+    """Embeds overlapping patches of a pair, adds the previous stage's tokens, and predicts the parameters."""
+
+    def __init__(self, spatial_dims: int, width: int, depth: int, heads: int, stride: int, is_first: bool) -> None:
+        super().__init__()
+        convolution = Conv[Conv.CONV, spatial_dims]
+        self.embed = convolution(2, width, 2 * stride - 1, stride, padding=stride - 1)
+        self.squeeze = None if is_first else convolution(width, width, 3, padding=1)
+        self.blocks = nn.Sequential(*(C2FViTBlock(spatial_dims, width, heads) for _ in range(depth)))
+        output = nn.Linear(width // 2, spatial_dims * (spatial_dims + 1), bias=False)
+        # Near the identity, but not zero, which would leave every other layer without a gradient.
+        nn.init.normal_(output.weight, std=1e-4)
+        self.head = nn.Sequential(nn.Linear(width, width // 2, bias=False), nn.ReLU(), output)
+
+    def forward(self, pair: torch.Tensor, previous: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
+        """The final tokens, and the head's outputs before their tanh."""
+        tokens = functional.gelu(self.embed(pair.to(self.embed.weight.dtype))).movedim(1, -1).contiguous()
+        if self.squeeze is not None and previous is not None:
+            tokens = tokens + self.squeeze(previous.movedim(-1, 1)).movedim(1, -1)
+        tokens = self.blocks(tokens)
+        return tokens, self.head(tokens.flatten(1, -2).mean(1))
