@@ -8,15 +8,35 @@ from torch import nn
 from torch.nn import functional
 
 
+class TokenLinear(nn.Linear):
+    """``nn.Linear`` as a 1 x 1 convolution, which torch runs up to twice as fast on a CPU."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        rows = functional.conv2d(input.flatten(1, -3).movedim(-1, 1), self.weight[:, :, None, None], self.bias)
+        return rows.movedim(1, -1).reshape(list(input.shape[:-1]) + [-1])
+
+
+def _depthwise(tokens: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    """A depthwise convolution of channel-last tokens. In 3D it is a sum of 2D ones, whose backward pass is faster."""
+    planes, channels = tokens.flatten(0, -4).movedim(-1, 1), weight.shape[0]
+    if weight.dim() == 4:
+        return functional.conv2d(planes, weight, padding=1, groups=channels).movedim(1, -1)
+    after, own, before = [
+        functional.conv2d(planes, layer, padding=1, groups=channels).movedim(1, -1).reshape(tokens.shape)
+        for layer in weight.unbind(2)
+    ]
+    return own + functional.pad(after, [0, 0, 0, 0, 0, 0, 1, -1]) + functional.pad(before, [0, 0, 0, 0, 0, 0, -1, 1])
+
+
 class TokenAttention(nn.Module):
     """Self-attention among all tokens, fused: the attention matrix is never held whole."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.q = nn.Linear(width, width, bias=False)
-        self.kv = nn.Linear(width, 2 * width, bias=False)
-        self.proj = nn.Linear(width, width)
+        self.q = TokenLinear(width, width, bias=False)
+        self.kv = TokenLinear(width, 2 * width, bias=False)
+        self.proj = TokenLinear(width, width)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         key, value = self.kv(tokens).chunk(2, -1)
@@ -35,13 +55,12 @@ class ConvolutionalFeedForward(nn.Module):
 
     def __init__(self, spatial_dims: int, width: int) -> None:
         super().__init__()
-        self.fc1 = nn.Linear(width, 2 * width)
+        self.fc1 = TokenLinear(width, 2 * width)
         self.dwconv = Conv[Conv.CONV, spatial_dims](2 * width, 2 * width, 3, padding=1, groups=2 * width, bias=False)
-        self.fc2 = nn.Linear(2 * width, width)
+        self.fc2 = TokenLinear(2 * width, width)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        hidden = self.dwconv(functional.gelu(self.fc1(tokens)).movedim(-1, 1))
-        return self.fc2(functional.gelu(hidden.movedim(1, -1)))
+        return self.fc2(functional.gelu(_depthwise(functional.gelu(self.fc1(tokens)), self.dwconv.weight)))
 
 
 class C2FViTBlock(nn.Module):
