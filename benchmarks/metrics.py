@@ -43,7 +43,9 @@ def main() -> None:
         ours = partial(ClDiceMetric(), *(torch.from_numpy(mask).float()[None, None] for mask in masks))
         peer = partial(scikit_image_cldice, *masks)
         scores = f"{ours().item():.4f}", f"{peer():.4f}"
-        print_comparison(f"{name}, {shape_text(masks[0].shape)}", median_seconds(ours), median_seconds(peer), "ms", *scores)
+        print_comparison(
+            f"{name}, {shape_text(masks[0].shape)}", median_seconds(ours), median_seconds(peer), "ms", *scores
+        )
 
 
 if __name__ == "__main__":

@@ -44,7 +44,9 @@ def train_for(
     with tqdm(total=round(budget), initial=int(seconds), unit="s", desc="training", mininterval=5) as progress:
         while seconds < budget:
             for batch in batches:
-                optimizer.param_groups[0]["lr"] = rate * min(1, steps / 50) * math.cos(math.pi / 2 * seconds / budget) ** 2
+                optimizer.param_groups[0]["lr"] = (
+                    rate * min(1, steps / 50) * math.cos(math.pi / 2 * seconds / budget) ** 2
+                )
                 optimizer.zero_grad()
                 loss = loss_of(batch)
                 loss.backward()

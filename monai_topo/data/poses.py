@@ -23,4 +23,6 @@ def random_thetas(
         return bound * (2 * torch.rand(count, size, generator=generator) - 1)
 
     rotation = rotation_matrix(uniform(math.comb(spatial_dims, 2), math.radians(degrees)))
-    return torch.cat([rotation * (1 + uniform(spatial_dims, zoom))[:, None], uniform(spatial_dims, shift)[..., None]], 2)
+    return torch.cat(
+        [rotation * (1 + uniform(spatial_dims, zoom))[:, None], uniform(spatial_dims, shift)[..., None]], 2
+    )

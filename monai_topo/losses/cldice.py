@@ -38,8 +38,9 @@ class SoftclDiceLoss(CenterlineLoss):
     """
 
     def _score(self, pair: CheckedPair) -> torch.Tensor:
-        precision = self._share_inside(pair.skeleton_of(pair.prediction), pair.target)
-        sensitivity = self._share_inside(pair.skeleton_of(pair.target), pair.prediction)
+        # Back to back, as torch's threads spin for a while after each of its operations and take the kernels' cores.
+        predicted, true = pair.skeleton_of(pair.prediction), pair.skeleton_of(pair.target)
+        precision, sensitivity = self._share_inside(predicted, pair.target), self._share_inside(true, pair.prediction)
         return 1 - 2 * precision * sensitivity / (precision + sensitivity + self.smooth)
 
     def _share_inside(self, skeleton: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

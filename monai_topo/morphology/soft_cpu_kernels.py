@@ -38,7 +38,11 @@ def _lay_out(rows: int, columns: int) -> PlaneLayout:
 
 @kernel
 def _buffer(planes: int, layout: PlaneLayout, fill: float, like: Array) -> Array:
-    return np.full((planes, layout.size + 2 * layout.margin), fill, like.dtype)
+    """Rows that start on a cache line, so that no vector straddles two without need."""
+    length = layout.size + 2 * layout.margin
+    memory = np.full(planes * length + _BLOCK, fill, like.dtype)
+    skip = -np.int64(memory.ctypes.data) % _BLOCK // memory.itemsize
+    return memory[skip : skip + planes * length].reshape(planes, length)
 
 
 @kernel
@@ -70,8 +74,9 @@ def _store(plane: Array, image: Array, stride: int) -> None:
 
 
 @kernel
-def _erode(levels: Array, slots: tuple[int, int, int], layout: PlaneLayout, out: Array, winner: Array | None) -> None:
-    """Minimum over the face neighbours. Of equal values, the first in the order below wins."""
+def _erode(levels: Array, slots: tuple[int, int, int], layout: PlaneLayout, out: Array, winner: Array | None) -> bool:
+    """Minimum over the face neighbours, and whether anything is left. Of equal values, the first below wins."""
+    alive = False
     centre = _view(levels, slots[1], layout)
     front, back = _view(levels, slots[0], layout), _view(levels, slots[2], layout)
     up, down = _view(levels, slots[1], layout, -layout.stride), _view(levels, slots[1], layout, layout.stride)
@@ -85,8 +90,10 @@ def _erode(levels: Array, slots: tuple[int, int, int], layout: PlaneLayout, out:
         least, code = _lesser(least, code, left[i], np.uint8(5))
         least, code = _lesser(least, code, right[i], np.uint8(6))
         out[i] = least
+        alive |= least > 0
         if winner is not None:
             winner[i] = code
+    return alive
 
 
 @kernel
@@ -156,10 +163,12 @@ def sweep_forward(image: Array, depth: int, core: bool, start: int, stop: int, s
     planes = len(image)
     layout = _lay_out(image.shape[1], image.shape[2])
     ring, lag = min(3, planes), min(depth + 3, planes)
-    levels = _buffer(1 + ring * (depth + 2), layout, np.nan, image)
+    levels = _buffer(2 + ring * (depth + 2), layout, np.nan, image)
+    # Most planes of a label are empty at depth. They point at one row of zeros, and their work is skipped.
+    held, empty = np.arange(len(levels)), len(levels) - 1
+    _clear(_view(levels, empty, layout))
     work = _buffer(2, layout, np.nan, image)
-    sums = _buffer(2 * lag + 1, layout, 0.0, image)
-    nothing = _view(sums, 2 * lag, layout)
+    sums, nothing = _buffer(2 * lag, layout, 0.0, image), _view(levels, empty, layout)
     for step in range(planes + depth + 2):
         if step < planes:
             loaded = _view(levels, 1 + step % ring, layout)
@@ -168,11 +177,13 @@ def sweep_forward(image: Array, depth: int, core: bool, start: int, stop: int, s
         for j in range(max(0, step - planes - 1), min(depth + 1, step)):
             this, deeper, z = 1 + ring * j, 1 + ring * (j + 1), step - j - 1
             if z < planes:
-                _erode(levels, _trio(this, ring, z, planes), layout, _view(levels, deeper + z % ring, layout), None)
+                slots, slot = _held(held, _trio(this, ring, z, planes)), deeper + z % ring
+                alive = slots[1] != empty and _erode(levels, slots, layout, _view(levels, slot, layout), None)
+                held[slot] = slot if alive else empty
             z -= 1
-            if start <= z < stop:
-                whole = core and j == depth
-                opened = nothing if whole else _dilate(levels, _trio(deeper, ring, z, planes), layout, work, None)
+            if start <= z < stop and held[this + z % ring] != empty:
+                slots = _held(held, _trio(deeper, ring, z, planes))
+                opened = nothing if core and j == depth else _dilate(levels, slots, layout, work, None)
                 level = _view(levels, this + z % ring, layout)
                 _add_level(level, opened, _view(sums, z % lag, layout), _view(sums, lag + z % lag, layout))
         z = step - depth - 2
@@ -189,6 +200,11 @@ def _trio(first: int, length: int, plane: int, planes: int) -> tuple[int, int, i
         _slot(first, length, plane, planes),
         _slot(first, length, plane + 1, planes),
     )
+
+
+@kernel
+def _held(held: Array, slots: tuple[int, int, int]) -> tuple[int, int, int]:
+    return held[slots[0]], held[slots[1]], held[slots[2]]
 
 
 @kernel

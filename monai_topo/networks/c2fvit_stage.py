@@ -87,8 +87,14 @@ class C2FViTStage(nn.Module):
         self.blocks = nn.Sequential(*(C2FViTBlock(spatial_dims, width, heads) for _ in range(depth)))
         output = nn.Linear(width // 2, spatial_dims * (spatial_dims + 1), bias=False)
         # Near the identity, but not zero, which would leave every other layer without a gradient.
-        nn.init.normal_(output.weight, std=1e-4)
+        nn.init.normal_(output.weight, std=1e-5)
         self.head = nn.Sequential(nn.Linear(width, width // 2, bias=False), nn.ReLU(), output)
+        # With no normalisation, torch's default weights let the image fade out, and training starts on a long plateau.
+        for name, parameter in self.named_parameters():
+            if name.endswith(("embed.weight", "fc1.weight", "dwconv.weight", "head.0.weight")):
+                nn.init.kaiming_normal_(parameter)
+            elif name.endswith("bias"):
+                nn.init.zeros_(parameter)
 
     def forward(self, pair: torch.Tensor, previous: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
         """The final tokens, and the head's outputs before their tanh."""

@@ -16,7 +16,7 @@ def kernel(function: Function) -> Function:
 
     numba notices edits to a kernel's own file only, so a kernel calls none from another file.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, forceinline=True, error_model="numpy")(function)
     # Where neither the package nor the home folder is writable, each process compiles for itself.
     with suppress(RuntimeError):
         compiled.enable_caching()

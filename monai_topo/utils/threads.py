@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -34,5 +35,26 @@ def map_in_threads(function: Callable[[Job], Result], jobs: Sequence[Job], voxel
     threads = min(worthwhile_threads(voxels), len(jobs))
     if threads <= 1:
         return [function(job) for job in jobs]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, jobs))
+    waiting, results = deque(enumerate(jobs)), {}
+
+    def work() -> None:
+        try:
+            while (entry := _next_of(waiting)) is not None:
+                results[entry[0]] = function(entry[1])
+        finally:
+            waiting.clear()  # After an error, the other threads stop too.
+
+    # The caller works as well: its core is the one that torch's idle threads are not spinning on.
+    with ThreadPoolExecutor(threads - 1) as pool:
+        helpers = [pool.submit(work) for _ in range(threads - 1)]
+        work()
+    for helper in helpers:
+        helper.result()
+    return [results[index] for index in range(len(jobs))]
+
+
+def _next_of(waiting: deque[Job]) -> Job | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

@@ -14,17 +14,18 @@ from monai_topo.apps.demo.vessels import compare_at_equal_dice, segment_vessels
 from monai_topo.utils.files import written_whole
 
 
-def run_demo(out: str | os.PathLike[str], steps: int = 400) -> Path:
+def run_demo(out: str | os.PathLike[str], effort: float = 1.0) -> Path:
     """Print the figures of three small experiments, and save their picture in the folder ``out`` under a new name.
 
     Args:
         out: the folder for the picture.
-        steps: the training steps of each network.
+        effort: scales the number of training steps.
     """
     names = (Path(out, f"demo-{number}.png" if number > 1 else "demo.png") for number in count(1))
     picture = next(name for name in names if not name.exists())
     with written_whole(picture) as temporary, torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        save_panels([compare_at_equal_dice(), segment_vessels(steps), align_heads(steps)], temporary)
+        rows = [compare_at_equal_dice(), segment_vessels(round(300 * effort)), align_heads(round(1000 * effort))]
+        save_panels(rows, temporary)
     print(f"\nSaved {picture}")
     return picture

@@ -28,21 +28,19 @@ def align_heads(steps: int) -> list[Panel]:
     """Train C2FViT on pairs of head phantoms without labels, and score it on the labels of others."""
     print("\n3. A small C2FViT trained with RegistrationLoss")
     images = _heads(range(128))[0]
-    network, loss = C2FViTAffine(spatial_dims=2, img_size=_SHAPE[0], embed_dim=32, depth=1), RegistrationLoss(2)
+    network, loss = C2FViTAffine(spatial_dims=2, img_size=32, embed_dim=32, depth=1), RegistrationLoss(2)
 
     def batch_loss() -> torch.Tensor:
         moving, fixed = images[torch.randint(len(images), (2, 16))]
         pairs = torch.cat([_misplaced(moving), fixed], 1)
         return loss(network(pairs), pairs)
 
-    fit_network(network, batch_loss, steps, rate=3e-3)
+    fit_network(network, batch_loss, steps, rate=2e-3)
     images, labels = _heads(range(128, 160))
     moving, fixed = torch.cat([images, one_hot(labels, int(labels.max()) + 1)], 1).chunk(2)
     moving = _misplaced(moving)
     warped = warp_by_ddf(moving, network(moving[:, :1], fixed[:, :1]))
-    before, after = (
-        compute_dice((each[:, 2:] > 0.5).float(), fixed[:, 2:]).nanmean(1) for each in (moving, warped)
-    )
+    before, after = (compute_dice((each[:, 2:] > 0.5).float(), fixed[:, 2:]).nanmean(1) for each in (moving, warped))
     print(f"   on {len(moving)} unseen pairs: label Dice {before.mean():.3f} before, {after.mean():.3f} after")
     return [
         Panel("Fixed head", fixed[0, :1]),

@@ -17,7 +17,9 @@ from monai_topo.morphology import betti_numbers, skeletonize
 
 
 def _scores(predictions: torch.Tensor, labels: torch.Tensor) -> str:
-    return f"Dice {compute_dice(predictions, labels).mean():.3f}, clDice {compute_cldice(predictions, labels).mean():.3f}"
+    return (
+        f"Dice {compute_dice(predictions, labels).mean():.3f}, clDice {compute_cldice(predictions, labels).mean():.3f}"
+    )
 
 
 def _without_highest(label: torch.Tensor, priority: np.ndarray, count: int) -> torch.Tensor:
@@ -33,7 +35,10 @@ def compare_at_equal_dice() -> list[Panel]:
     centerline, count = skeletonize(mask), int(mask.sum()) // 5
     cuts = np.zeros_like(mask)
     cuts[tuple(np.random.default_rng(0).permutation(np.argwhere(centerline))[:30].T)] = True
-    priorities = {"thinner": ndimage.distance_transform_edt(~centerline), "broken": -ndimage.distance_transform_edt(~cuts)}
+    priorities = {
+        "thinner": ndimage.distance_transform_edt(~centerline),
+        "broken": -ndimage.distance_transform_edt(~cuts),
+    }
     panels = [Panel("Label", label)]
     for name, priority in priorities.items():
         prediction = _without_highest(label, priority, count)
