@@ -116,9 +116,10 @@ def find_runs(image: np.ndarray | torch.Tensor, name: str, classes: int = 2, lab
 
 def runs_of_mask(mask: np.ndarray | torch.Tensor) -> Runs:
     """Check and read the argument of a public function that takes one mask."""
-    if np.ndim(mask) not in (2, 3) or 0 in np.shape(mask):
+    mask = host_array(mask)
+    if mask.ndim not in (2, 3) or not mask.size:
         raise ValueError(
-            f"mask has shape {tuple(np.shape(mask))}; expected (H, W) or (H, W, D), with no empty axis. "
+            f"mask has shape {mask.shape}; expected (H, W) or (H, W, D), with no empty axis. "
             "Pass one sample and channel at a time."
         )
     return find_runs(mask, "mask", label_map_advice="For a label map, pass one class at a time: mask == label.")
