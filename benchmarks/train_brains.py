@@ -12,21 +12,14 @@ from monai.data import Dataset
 from monai.networks.blocks import Warp
 from monai.utils import set_determinism
 
+from benchmarks.brain_labels import label_dice
 from benchmarks.measure import print_header, print_row
 from benchmarks.training import train_for, training_parser
 from monai_topo import C2FViTAffine, CenterOfMassInitd, MultiResolutionNCCLoss, MultiResolutionPyramidd
 from monai_topo.data import random_thetas
 from monai_topo.geometry import warp_by_theta
 
-SIDE, TRAINING_SUBJECTS, BATCH = 112, 14, 2
-SCORED_LABELS = (4, 11, 23, 30, 31, 32, *range(35, 42), 44, 45, 47, 48, 51, 52, *range(55, 63))
-
-
-def label_dice(first: torch.Tensor, second: torch.Tensor) -> float:
-    """The mean Dice of the scored labels in two label maps."""
-    first, second = (torch.as_tensor(labels).flatten().long() for labels in (first, second))
-    sizes, both = torch.cat([first, second]).bincount(minlength=256), first[first == second].bincount(minlength=256)
-    return float((2 * both[list(SCORED_LABELS)] / sizes[list(SCORED_LABELS)]).nanmean())
+SIDE, TRAINING_SUBJECTS, BATCH = 128, 14, 8
 
 
 def brain_pairs(files: list[Path]) -> Dataset:
@@ -46,7 +39,7 @@ def brain_pairs(files: list[Path]) -> Dataset:
     ]
     steps = [
         CenterOfMassInitd(("moving", "moving_label"), "moving", "fixed", mode=("bilinear", "nearest")),
-        MultiResolutionPyramidd(("moving", "fixed"), levels=4),
+        MultiResolutionPyramidd(("moving", "fixed"), levels=5),
     ]
     return Dataset(pairs, transforms.Compose(steps))
 
@@ -55,16 +48,16 @@ def main() -> None:
     arguments = training_parser(__doc__, minutes=8, checkpoint="brains.pt").parse_args()
     set_determinism(0)
     files = sorted(arguments.data.glob("brains_2mm/*_t1.nii.gz"))
-    network, similarity = C2FViTAffine(img_size=SIDE // 2, embed_dim=48, depth=2), MultiResolutionNCCLoss(kernel_size=5)
-    # The network works at 4 mm, so training keeps the pyramids from level 1 down.
+    network, similarity = C2FViTAffine(img_size=SIDE // 4, embed_dim=48, depth=1), MultiResolutionNCCLoss(3, 3, 2)
+    # The network works at 8 mm, so training keeps the pyramids from level 2 down.
     cached = [
-        (pair["moving_level1"].as_tensor(), [pair[f"fixed_level{level}"].as_tensor() for level in (1, 2, 3)])
+        (pair["moving_level2"].as_tensor(), [pair[f"fixed_level{level}"].as_tensor() for level in (2, 3, 4)])
         for pair in brain_pairs(files[:TRAINING_SUBJECTS])
     ]
 
     def loss_of(batch: Any) -> torch.Tensor:
         moving, fixed = batch
-        moving = warp_by_theta(moving, random_thetas(len(moving), 3, degrees=6, shift=0.03, zoom=0.06))
+        moving = warp_by_theta(moving, random_thetas(len(moving), 3, degrees=8, shift=0.03, zoom=0.08))
         return similarity(warp_by_theta(moving, network.predict(moving, fixed).theta), fixed)
 
     loader = torch.utils.data.DataLoader(cached, BATCH, shuffle=True)

@@ -1,10 +1,11 @@
 """clDice and C2FViT for MONAI: losses and metrics for tubular structures, and affine registration."""
 
-from monai_topo import data, geometry, morphology
+from monai_topo import data, geometry, io, morphology
 from monai_topo.handlers import MeanClDice
 from monai_topo.losses import MultiResolutionNCCLoss, RegistrationLoss, SoftclDiceLoss, SoftDiceclDiceLoss
 from monai_topo.metrics import ClDiceMetric
 from monai_topo.networks import AffinePrediction, C2FViTAffine
+from monai_topo.registration import AffineResult, register
 from monai_topo.transforms import (
     CenterOfMassInit,
     CenterOfMassInitD,
@@ -14,6 +15,10 @@ from monai_topo.transforms import (
     MultiResolutionPyramidD,
     MultiResolutionPyramidd,
     MultiResolutionPyramidDict,
+    RegisterAffine,
+    RegisterAffineD,
+    RegisterAffined,
+    RegisterAffineDict,
     Skeletonize,
     SkeletonizeD,
     Skeletonized,
@@ -24,6 +29,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AffinePrediction",
+    "AffineResult",
     "C2FViTAffine",
     "CenterOfMassInit",
     "CenterOfMassInitD",
@@ -36,6 +42,10 @@ __all__ = [
     "MultiResolutionPyramidD",
     "MultiResolutionPyramidDict",
     "MultiResolutionPyramidd",
+    "RegisterAffine",
+    "RegisterAffineD",
+    "RegisterAffineDict",
+    "RegisterAffined",
     "RegistrationLoss",
     "Skeletonize",
     "SkeletonizeD",
@@ -45,5 +55,7 @@ __all__ = [
     "SoftclDiceLoss",
     "data",
     "geometry",
+    "io",
     "morphology",
+    "register",
 ]

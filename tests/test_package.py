@@ -29,7 +29,7 @@ LAYERS = [
 ]
 SHARED_WITH_MONAI = {"SoftclDiceLoss", "SoftDiceclDiceLoss"}
 ARGUMENTS = {"keys": "moving", "moving_key": "moving", "fixed_key": "fixed", "embed_dim": 8}
-COMPONENTS = [name for name in monai_topo.__all__ if name[0].isupper() and name != "AffinePrediction"]
+COMPONENTS = [name for name in monai_topo.__all__ if name[0].isupper() and not name.startswith("Affine")]
 
 
 def run_python(code, **environment):

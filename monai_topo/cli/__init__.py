@@ -8,13 +8,58 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from monai_topo.apps.demo import run_demo
+from monai_topo.apps.registration import apply_transform_file, register_files
+from monai_topo.geometry.resampling import RESAMPLING_MODES
+from monai_topo.registration.models import MODELS
+
+_REGISTER_INPUTS = ("moving", "fixed", "labels", "moving_mask", "fixed_mask")
+
+
+def _demo(options: argparse.Namespace) -> bool:
+    run_demo(options.out)
+    return True
+
+
+def _register(options: argparse.Namespace) -> bool:
+    paths = {role: path for role in _REGISTER_INPUTS if (path := getattr(options, role))}
+    return register_files(paths, options.out, options.transform, options.overwrite)
+
+
+def _apply(options: argparse.Namespace) -> bool:
+    files = options.transform, options.moving, options.fixed, options.out
+    mode = apply_transform_file(*files, options.mode, options.overwrite)
+    print(f"Saved {options.out}, resampled with --mode {mode}.")
+    return True
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("monai-topo", description="clDice and C2FViT for MONAI.")
+    parser = argparse.ArgumentParser("monai-topo", description="clDice and affine registration for MONAI.")
     commands = parser.add_subparsers(dest="command", required=True)
+
     demo = commands.add_parser("demo", help="run both methods on generated data and save a picture")
     demo.add_argument("--out", type=Path, default=Path("demo_output"), help="the picture's folder (%(default)s)")
+    demo.set_defaults(run=_demo)
+
+    register = commands.add_parser("register", help="align an image, or a folder of them, to another")
+    register.add_argument("--moving", type=Path, required=True, help="an image, a DICOM folder or a folder of cases")
+    register.add_argument("--fixed", type=Path, required=True, help="the same, or mni152")
+    register.add_argument("--out", type=Path, required=True, help="the folder for the results")
+    register.add_argument("--transform", type=str.lower, choices=MODELS, default="affine", help="(%(default)s)")
+    register.add_argument("--labels", type=Path, help="label maps of the moving images, to carry along")
+    register.add_argument("--moving-mask", type=Path, help="above 0 where the moving image is to be used")
+    register.add_argument("--fixed-mask", type=Path, help="above 0 where the fixed image is to be used")
+    register.set_defaults(run=_register)
+
+    apply = commands.add_parser("apply", help="resample an image through a saved transform")
+    apply.add_argument("--transform", type=Path, required=True, help="a file of ITK, ANTs, FSL or FreeSurfer")
+    apply.add_argument("--moving", type=Path, required=True, help="the image to resample")
+    apply.add_argument("--fixed", required=True, help="the image that gives the grid, or mni152")
+    apply.add_argument("--out", type=Path, required=True, help="the file to write")
+    apply.add_argument("--mode", choices=RESAMPLING_MODES, help="by default, nearest for a label map and else bilinear")
+    apply.set_defaults(run=_apply)
+
+    for command in (register, apply):
+        command.add_argument("--overwrite", action="store_true", help="replace earlier results")
     return parser
 
 
@@ -22,10 +67,9 @@ def run_command_line(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     options = _parser().parse_args(arguments)
     try:
-        run_demo(options.out)
-    except OSError as error:
+        return 0 if options.run(options) else 1
+    except (OSError, ValueError) as error:
         print(f"monai-topo: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0

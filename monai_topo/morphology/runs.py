@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from monai_topo.utils.checks import host_array
+from monai_topo.utils.checks import host_array, memory_axes
 
 # Voxels read at a time: the temporary arrays stay in cache, and a probability map is refused at its first block.
 _BLOCK = 1 << 19
@@ -88,8 +88,7 @@ def find_runs(image: np.ndarray | torch.Tensor, name: str, classes: int = 2, lab
         ValueError: for any other value, with ``name`` and, for a label map in place of a mask, ``label_map_advice``.
     """
     array = host_array(image)
-    # Axes of size 1 go first, wherever their strides would put them, so that rows are as long as they can be.
-    axes = tuple(sorted(range(array.ndim), key=lambda axis: (array.shape[axis] > 1, -abs(array.strides[axis]))))
+    axes = memory_axes(array.shape, array.strides)
     rows = array.transpose(axes).reshape(-1, array.shape[axes[-1]])
     step = max(1, _BLOCK // rows.shape[1])
     starts, stops, labels = [], [], []

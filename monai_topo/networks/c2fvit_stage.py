@@ -13,7 +13,7 @@ class TokenLinear(nn.Linear):
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         rows = functional.conv2d(input.flatten(1, -3).movedim(-1, 1), self.weight[:, :, None, None], self.bias)
-        return rows.movedim(1, -1).reshape(list(input.shape[:-1]) + [-1])
+        return rows.movedim(1, -1).unflatten(1, input.shape[1:-2])
 
 
 def _depthwise(tokens: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:

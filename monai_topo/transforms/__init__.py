@@ -12,6 +12,7 @@ from monai_topo.transforms.pyramid import (
     MultiResolutionPyramidd,
     MultiResolutionPyramidDict,
 )
+from monai_topo.transforms.register_affine import RegisterAffine, RegisterAffineD, RegisterAffined, RegisterAffineDict
 from monai_topo.transforms.skeleton import Skeletonize, SkeletonizeD, Skeletonized, SkeletonizeDict
 
 __all__ = [
@@ -23,6 +24,10 @@ __all__ = [
     "MultiResolutionPyramidD",
     "MultiResolutionPyramidDict",
     "MultiResolutionPyramidd",
+    "RegisterAffine",
+    "RegisterAffineD",
+    "RegisterAffineDict",
+    "RegisterAffined",
     "Skeletonize",
     "SkeletonizeD",
     "SkeletonizeDict",

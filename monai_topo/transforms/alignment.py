@@ -8,27 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 from monai.config import KeysCollection
-from monai.data import MetaTensor
 from monai.transforms import InvertibleTransform, MapTransform
 from monai.utils import ensure_tuple_rep
 
-from monai_topo.geometry.resampling import RESAMPLING_MODES
-from monai_topo.geometry.world import VoxelGrid
-from monai_topo.transforms.regridding import RegriddingTransform, current_image, resample_onto
+from monai_topo.geometry.resampling import RESAMPLING_MODES, resample_onto
+from monai_topo.geometry.world import VoxelGrid, require_one_world
+from monai_topo.transforms.regridding import RegriddingTransform, current_image
 from monai_topo.utils.checks import require_choice
-
-
-def _require_one_world(images: Mapping[Any, torch.Tensor]) -> None:
-    if len({image.ndim for image in images.values()}) > 1:
-        shapes = ", ".join(f"{name} has shape {tuple(image.shape)}" for name, image in images.items())
-        raise ValueError(f"{shapes}; expected all 2D or all 3D.")
-    plain = [name for name, image in images.items() if not isinstance(image, MetaTensor)]
-    placed = [name for name, image in images.items() if not np.allclose(VoxelGrid.of(image).affine, np.eye(4))]
-    if plain and placed:
-        raise ValueError(
-            f"{plain[0]} has no affine but {placed[0]} has one, so their relative position is unknown. Pass both as "
-            "MetaTensor; PersistentDataset needs track_meta=True to keep affines."
-        )
 
 
 class AlignToFixed(RegriddingTransform):
@@ -48,7 +34,10 @@ class AlignToFixed(RegriddingTransform):
     ) -> dict[Hashable, torch.Tensor]:
         """Estimate one matrix, and apply it to each image of ``data`` that has a mode."""
         images = {key: current_image(key, data[key]) for key in dict.fromkeys((moving_key, fixed_key, *modes))}
-        _require_one_world(images)
+        if len({image.ndim for image in images.values()}) > 1:
+            shapes = ", ".join(f"{name} has shape {tuple(image.shape)}" for name, image in images.items())
+            raise ValueError(f"{shapes}; expected all 2D or all 3D.")
+        require_one_world(images)
         world_map = self._estimate(images[moving_key], images[fixed_key], (str(moving_key), str(fixed_key)))
         grid, aligned = VoxelGrid.of(images[fixed_key]), {}
         for key, mode in modes.items():

@@ -11,8 +11,7 @@ from monai.transforms import InvertibleTransform
 from monai.transforms.lazy.functional import apply_pending
 from monai.utils import TraceKeys
 
-from monai_topo.geometry.foreground import outside_value
-from monai_topo.geometry.resampling import resample_voxels
+from monai_topo.geometry.resampling import resample_onto
 from monai_topo.geometry.world import VoxelGrid
 
 
@@ -42,12 +41,6 @@ def with_metadata(voxels: torch.Tensor, source: torch.Tensor, affine: np.ndarray
     if affine is not None:
         image.affine = torch.tensor(affine, dtype=torch.float64)
     return image
-
-
-def resample_onto(image: torch.Tensor, grid: VoxelGrid, world_map: np.ndarray, mode: str) -> torch.Tensor:
-    """Sample ``image`` at ``world_map`` of each voxel of ``grid``, with its own background outside."""
-    voxel_map = VoxelGrid.of(image).voxel_map_from(grid, world_map)
-    return resample_voxels(image, voxel_map, grid.shape, mode, outside_value(image))
 
 
 class RegriddingTransform(InvertibleTransform):

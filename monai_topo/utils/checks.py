@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from monai.data import MetaTensor
+from numpy.typing import ArrayLike
 
 
 def plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
@@ -18,12 +21,17 @@ def working_precision(tensor: torch.Tensor) -> torch.Tensor:
     return tensor if tensor.dtype in (torch.float32, torch.float64) else tensor.float()
 
 
-def host_array(values: torch.Tensor | np.ndarray) -> np.ndarray:
+def host_array(values: torch.Tensor | ArrayLike) -> np.ndarray:
     """The values as a NumPy array, without a copy where possible."""
     if not isinstance(values, torch.Tensor):
         return np.asarray(values)
     values = plain_tensor(values)
     return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+
+
+def memory_axes(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
+    """The axes from the slowest in memory to the fastest. Those of size 1 go first, so that rows are long."""
+    return tuple(sorted(range(len(shape)), key=lambda axis: (shape[axis] > 1, -abs(strides[axis]))))
 
 
 def require_batch(name: str, tensor: torch.Tensor, spatial_dims: int | None = None) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,3 +17,12 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
     with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
         yield Path(folder, path.name)
         Path(folder, path.name).replace(path)
+
+
+def require_free(outputs: Iterable[Path], inputs: Sequence[Path], overwrite: bool) -> None:
+    """Raise if writing ``outputs`` would replace an input or, without ``overwrite``, any file."""
+    for path in filter(Path.exists, outputs):
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise ValueError(f"{path} is an input too. Choose another --out.")
+        if not overwrite:
+            raise FileExistsError(f"{path} exists already. Choose another --out, or pass --overwrite.")

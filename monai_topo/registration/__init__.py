@@ -1,0 +1,6 @@
+"""Affine registration by search and optimisation."""
+
+from monai_topo.registration.pairwise import register
+from monai_topo.registration.result import AffineResult
+
+__all__ = ["AffineResult", "register"]
