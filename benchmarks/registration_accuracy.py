@@ -40,7 +40,9 @@ def copy_error(random: Random, image: MetaTensor) -> float:
     return mean_distance(found, pose, image) / float(image.pixdim.min())
 
 
-def part_error(random: Random, pair: tuple[MetaTensor, MetaTensor], reference: np.ndarray, model: str, slab: bool) -> float:
+def part_error(
+    random: Random, pair: tuple[MetaTensor, MetaTensor], reference: np.ndarray, model: str, slab: bool
+) -> float:
     """With a half, or a slab of a fifth, of either image, along any axis."""
     side, axis = random.integers(2), random.integers(3)
     size, box = pair[side].shape[axis + 1], [slice(None)] * 3
@@ -91,7 +93,9 @@ def main() -> None:
     report("FLASH T1 to EPI T2, against NiftyReg", errors, 2.5)
     reference = elastix(data / "pairs/head_pd.nii.gz", data / "pairs/head_t1.nii.gz", "rigid", start="")()
     found = [from_random_start(random, pd, t1, "rigid") for _ in range(STARTS)]
-    report("PD to T1 head, rigid, against elastix from a good start", [mean_distance(m, reference, t1) for m in found], 2)
+    report(
+        "PD to T1 head, rigid, against elastix from a good start", [mean_distance(m, reference, t1) for m in found], 2
+    )
     report("The same, against each other", [mean_distance(*pair, t1) for pair in combinations(found, 2)], 1)
     for name, pair, model, limit in (("PD to T1", (pd, t1), "rigid", 2), ("Two people's brains", brains, "affine", 8)):
         whole = register(*pair, model).matrix
@@ -104,11 +108,16 @@ def main() -> None:
     print_header("pairs", "similarity", "flagged as unrelated")
     for name, pairs in (
         ("Any two of six heads, with or without skull", list(combinations(heads, 2))),
-        ("A head and an abdomen or noise", [(head, other)[::way] for head in heads for other in (ct, noise) for way in (1, -1)]),
+        (
+            "A head and an abdomen or noise",
+            [(head, other)[::way] for head in heads for other in (ct, noise) for way in (1, -1)],
+        ),
     ):
         results = [register(*pair) for pair in pairs]
         scores = [result.similarity_after for result in results]
-        print_row(name, f"{min(scores):.2f} to {max(scores):.2f}", f"{sum(r.unrelated for r in results)} of {len(pairs)}")
+        print_row(
+            name, f"{min(scores):.2f} to {max(scores):.2f}", f"{sum(r.unrelated for r in results)} of {len(pairs)}"
+        )
 
 
 if __name__ == "__main__":

@@ -32,9 +32,17 @@ def ct_registration(data: Path, shape: tuple[int, ...]) -> Work:
 
 def main() -> None:
     data = data_parser(__doc__).parse_args().data
-    work, peak = ct_registration(data, CT_SHAPE), peak_megabytes(ct_registration, (data, (64, 64, 64)), (data, CT_SHAPE))
+    work, peak = (
+        ct_registration(data, CT_SHAPE),
+        peak_megabytes(ct_registration, (data, (64, 64, 64)), (data, CT_SHAPE)),
+    )
     print_header("CT", "time", "extra memory", "the two images", "error")
-    figures = f"{median_seconds(work):.2f} s", f"{peak:.0f} MB", f"{4 * prod(CT_SHAPE) / 2**20:.0f} MB", f"{work():.3f} mm"
+    figures = (
+        f"{median_seconds(work):.2f} s",
+        f"{peak:.0f} MB",
+        f"{4 * prod(CT_SHAPE) / 2**20:.0f} MB",
+        f"{work():.3f} mm",
+    )
     print_row(shape_text(CT_SHAPE), *figures)
 
     paths = sorted(data.glob("brains_1mm/*_t1.nii.gz"))[:2]

@@ -32,7 +32,7 @@ def retinas(data: Path, children: range, *augmentation: transforms.Transform) ->
 
 def main() -> None:
     parser = training_parser(__doc__, minutes=3, checkpoint="retina.pt")
-    parser.add_argument("--alpha", type=float, default=0.5, help="the weight of clDice")
+    parser.add_argument("--alpha", type=float, default=0.2, help="the weight of clDice")
     arguments = parser.parse_args()
     set_determinism(0)
     augmentation = transforms.RandSpatialCropSamplesd(KEYS, 128, num_samples=2), transforms.RandAxisFlipd(KEYS, 0.67)

@@ -174,7 +174,9 @@ def write_image(image: MetaTensor, path: str | os.PathLike[str]) -> None:
     voxels = channels[0] if len(channels) == 1 else np.moveaxis(channels, 0, -1)
     with written_whole(path) as temporary:
         if suffix in (".mgz", ".mgh"):
-            nibabel.save(nibabel.MGHImage(voxels if voxels.dtype in _MGH_TYPES else voxels.astype(np.float32), affine), temporary)
+            nibabel.save(
+                nibabel.MGHImage(voxels if voxels.dtype in _MGH_TYPES else voxels.astype(np.float32), affine), temporary
+            )
         elif suffix in NIBABEL_SUFFIXES:
             volume = voxels[:, :, None] if channels.ndim == 3 and len(channels) > 1 else voxels
             nifti = nibabel.Nifti1Image(volume, affine, dtype=volume.dtype)

@@ -38,6 +38,22 @@ _STAGES = {
         Stage(320, 8000, 1, 20, "affine"),
     ),
 }
+# A second, slower attempt where the first ends below `_DOUBTFUL`: two slabs that cross share too little for the first.
+_THOROUGH_STAGES = {
+    3: (
+        Stage(16, 400, 200, 8, "rigid"),
+        Stage(24, 1000, 48, 10, "affine"),
+        Stage(36, 2500, 8, 12, "affine"),
+        _STAGES[3][-1],
+    ),
+    2: (
+        Stage(48, 500, 144, 10, "similarity"),
+        Stage(80, 1500, 24, 12, "affine"),
+        Stage(160, 3000, 6, 12, "affine"),
+        _STAGES[2][-1],
+    ),
+}
+_DOUBTFUL = 0.14
 _SCALES_2D = (0.8, 1.25)
 # The other image is searched whole. A very small template is searched for at fewer voxels than it would like.
 _LARGEST_SEARCH = 60_000
@@ -50,11 +66,12 @@ _HOPELESS = 0.5
 
 
 class Estimate(NamedTuple):
-    """A matrix from the fixed world to the moving one, and the similarity at the start and at the end."""
+    """A matrix from the fixed world to the moving one, the similarity at the start and at the end, and its merit."""
 
     matrix: np.ndarray
     before: float
     after: float
+    merit: float
 
 
 def _merit(comparison: Comparison) -> np.ndarray:
@@ -115,11 +132,10 @@ def _candidates(template: Level, other: Level, model: str, scales: list[float], 
     return np.concatenate([search_poses(template, other, rotations, scale, count // len(scales)) for scale in scales])
 
 
-@shared_threads()
-def estimate_matrix(moving: Level, fixed: Level, model: str, initial: np.ndarray, search: bool) -> Estimate:
-    """Register two images of one dimension. Pictures lie in the plane z = 0."""
+def _attempt(
+    moving: Level, fixed: Level, model: str, initial: np.ndarray, search: bool, stages: tuple[Stage, ...]
+) -> Estimate:
     dims = int(fixed.axes.sum())
-    stages = _STAGES[dims]
     templates, others, swapped = _pyramids(moving, fixed, stages)
     patches = [Patches(level, stage.patches) for level, stage in zip(templates, stages, strict=True)]
     start = nearest_in_model(np.linalg.inv(initial) if swapped else initial, model, dims, patches[-1].center)
@@ -150,6 +166,18 @@ def estimate_matrix(moving: Level, fixed: Level, model: str, initial: np.ndarray
         poses = poses[chosen if following.poses == 1 else [0, *(index for index in chosen if index)]]
 
     pose = nearest_in_model(poses[0], model, dims, patches[-1].center)
-    before, after = _similarity(patches[-1], patches[-1].compare(others[-1], np.stack([start, pose])))
+    comparison = patches[-1].compare(others[-1], np.stack([start, pose]))
     matrix = homogeneous((np.linalg.inv(pose) if swapped else pose)[:dims, [*range(dims), 3]])
-    return Estimate(matrix, float(before), float(after))
+    before, after = _similarity(patches[-1], comparison).tolist()
+    return Estimate(matrix, before, after, float(_merit(comparison)[1]))
+
+
+@shared_threads()
+def estimate_matrix(moving: Level, fixed: Level, model: str, initial: np.ndarray, search: bool) -> Estimate:
+    """Register two images of one dimension. Pictures lie in the plane z = 0."""
+    dims = int(fixed.axes.sum())
+    first = _attempt(moving, fixed, model, initial, search, _STAGES[dims])
+    if not search or first.after >= _DOUBTFUL:
+        return first
+    second = _attempt(moving, fixed, model, initial, search, _THOROUGH_STAGES[dims])
+    return second if second.merit > _START_ADVANTAGE * first.merit else first
