@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import monai
@@ -29,7 +30,7 @@ CASES: list[tuple[tuple[int, ...], torch.dtype, dict[str, Any]]] = [
 ]
 
 
-def backward_through(loss: torch.nn.Module, prediction: torch.Tensor, target: torch.Tensor) -> Work:
+def backward_through(loss: Callable[..., torch.Tensor], prediction: torch.Tensor, target: torch.Tensor) -> Work:
     prediction.requires_grad_()
     return lambda: torch.autograd.grad(loss(prediction, target), prediction)
 

@@ -10,15 +10,10 @@ import numpy as np
 import torch
 from monai.transforms import LoadImage
 from scipy import ndimage
-from skimage.morphology import skeletonize
 
 from benchmarks.measure import data_parser, median_seconds, print_comparison, print_header, shape_text
+from benchmarks.plain_evaluation import scikit_image_cldice
 from monai_topo import ClDiceMetric
-
-
-def scikit_image_cldice(prediction: np.ndarray, label: np.ndarray) -> float:
-    precision, sensitivity = label[skeletonize(prediction)].mean(), prediction[skeletonize(label)].mean()
-    return float(2 * precision * sensitivity / (precision + sensitivity))
 
 
 def mask_pairs(data: Path) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

@@ -7,7 +7,6 @@ from functools import cache
 from io import BytesIO
 from typing import Any
 
-import numpy as np
 import PIL.Image
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -22,8 +21,8 @@ def render_page(template: str, **values: Any) -> bytes:
     return _templates().get_template(template).render(values).encode(errors="replace")
 
 
-def picture_address(pixels: np.ndarray, format: str) -> str:
-    """A ``data:`` address for (rows, columns, 3) bytes."""
+def picture_address(picture: PIL.Image.Image, format: str) -> str:
+    """The picture as a ``data:`` address."""
     stream = BytesIO()
-    PIL.Image.fromarray(pixels).save(stream, format, quality=90)
+    picture.save(stream, format, quality=90)
     return f"data:image/{format};base64,{b64encode(stream.getvalue()).decode()}"

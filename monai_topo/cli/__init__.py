@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from monai_topo.apps.demo import run_demo
+from monai_topo.apps.evaluation import evaluate_pairs, pairs_by_name, pairs_from_table
+from monai_topo.apps.evaluation.scoring import OPTIONAL_COLUMNS
 from monai_topo.apps.registration import apply_transform_file, register_files
 from monai_topo.geometry.resampling import RESAMPLING_MODES
 from monai_topo.registration.models import MODELS
@@ -18,6 +20,14 @@ _REGISTER_INPUTS = ("moving", "fixed", "labels", "moving_mask", "fixed_mask")
 def _demo(options: argparse.Namespace) -> bool:
     run_demo(options.out)
     return True
+
+
+def _evaluate(options: argparse.Namespace) -> bool:
+    given = [path is not None for path in (options.pred, options.label, options.pairs)]
+    if given not in ([True, True, False], [False, False, True]):
+        raise ValueError("Pass either --pred and --label, or --pairs.")
+    pairing = pairs_from_table(options.pairs) if options.pairs else pairs_by_name(options.pred, options.label)
+    return evaluate_pairs(pairing, options.out, options.threshold, options.measures, options.overwrite)
 
 
 def _register(options: argparse.Namespace) -> bool:
@@ -40,6 +50,16 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--out", type=Path, default=Path("demo_output"), help="the picture's folder (%(default)s)")
     demo.set_defaults(run=_demo)
 
+    evaluate = commands.add_parser("evaluate", help="score segmentations and show where they are broken")
+    evaluate.add_argument("--pred", type=Path, help="a mask or label map, or a folder of them")
+    evaluate.add_argument("--label", type=Path, help="the same for the labels")
+    evaluate.add_argument("--pairs", type=Path, help="a CSV file with the columns pred and label, in place of both")
+    evaluate.add_argument("--out", type=Path, required=True, help="the folder for the results")
+    evaluate.add_argument("--threshold", type=float, help="above which a probability is foreground")
+    groups = tuple(OPTIONAL_COLUMNS)
+    evaluate.add_argument("--measures", nargs="*", choices=groups, default=groups, help="beside clDice and Dice (all)")
+    evaluate.set_defaults(run=_evaluate)
+
     register = commands.add_parser("register", help="align an image, or a folder of them, to another")
     register.add_argument("--moving", type=Path, required=True, help="an image, a DICOM folder or a folder of cases")
     register.add_argument("--fixed", type=Path, required=True, help="the same, or mni152")
@@ -58,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     apply.add_argument("--mode", choices=RESAMPLING_MODES, help="by default, nearest for a label map and else bilinear")
     apply.set_defaults(run=_apply)
 
-    for command in (register, apply):
+    for command in (evaluate, register, apply):
         command.add_argument("--overwrite", action="store_true", help="replace earlier results")
     return parser
 

@@ -28,7 +28,7 @@ def fit_to_cube(images: torch.Tensor, size: int) -> torch.Tensor:
         to_blocks += [before % block, after % block]
         to_cube += [before // block, after // block]
     if block > 1:  # Interpolation alone would alias.
-        images = average_blocks(functional.pad(images, to_blocks), block)
+        images = average_blocks(functional.pad(images, to_blocks), [block for _ in shape])
     images = functional.pad(images, to_cube)
     return images if images.shape[2] == size else resize_linear(images, [size for _ in shape])
 

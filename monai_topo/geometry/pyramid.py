@@ -11,9 +11,9 @@ from torch.nn import functional
 from monai_topo.utils.checks import require_batch, working_precision
 
 
-def average_blocks(images: torch.Tensor, size: int) -> torch.Tensor:
-    """The mean of each block of ``size`` voxels a side."""
-    return functional.avg_pool2d(images, size) if images.dim() == 4 else functional.avg_pool3d(images, size)
+def average_blocks(images: torch.Tensor, block: list[int]) -> torch.Tensor:
+    """The mean of each block of the given shape."""
+    return functional.avg_pool2d(images, block) if len(block) == 2 else functional.avg_pool3d(images, block)
 
 
 def resize_linear(images: torch.Tensor, shape: list[int]) -> torch.Tensor:
@@ -21,25 +21,30 @@ def resize_linear(images: torch.Tensor, shape: list[int]) -> torch.Tensor:
     return functional.interpolate(images, shape, mode="bilinear" if len(shape) == 2 else "trilinear")
 
 
-def _make_even(images: torch.Tensor, axis: int) -> torch.Tensor:
-    """Sample an odd axis twice around the centre of each halved voxel, so that a ramp stays exact to its ends."""
+def _halve_odd_axis(images: torch.Tensor, axis: int) -> torch.Tensor:
+    """Average two linear samples around the centre of each halved voxel, so that a ramp stays exact to its ends."""
     size = images.shape[axis]
     step = size / ((size + 1) // 2)
-    index = torch.arange(size + 1, device=images.device)
-    position = (index // 2).to(images.dtype) * step + (index % 2).to(images.dtype) * (step - 1)
-    below = position.long().clamp(max=size - 1)
-    weight = (position - below).view([-1] + [1 for _ in range(images.dim() - 1 - axis)])
-    return images.index_select(axis, below).lerp(images.index_select(axis, (below + 1).clamp(max=size - 1)), weight)
+    index = torch.arange((size + 1) // 2, device=images.device)
+    # The two samples lie this far before the voxels 2 i and 2 i + 1.
+    first = (index.to(images.dtype) * (2 - step)).view([-1] + [1 for _ in range(images.dim() - 1 - axis)])
+    second = first + (2 - step)
+    before = images.index_select(axis, (2 * index - 1).clamp(min=0))
+    after = images.index_select(axis, (2 * index + 1).clamp(max=size - 1))
+    halved = images.index_select(axis, 2 * index) * ((1 - first + second) / 2)
+    return halved.addcmul_(before, first / 2).addcmul_(after, (1 - second) / 2)
 
 
 def build_pyramid(images: torch.Tensor, levels: int) -> list[torch.Tensor]:
     """Floating (B, C, H, W[, D]) images at full size, half size and so on, by averaging. Runs under TorchScript."""
     pyramid = [images]
     for _ in range(levels - 1):
-        for axis in range(2, images.dim()):
-            if images.shape[axis] % 2 == 1:
-                images = _make_even(images, axis)
-        images = average_blocks(images, 2)
+        block = [2 - size % 2 for size in images.shape[2:]]
+        if max(block) > 1:
+            images = average_blocks(images, block)
+        for axis, side in enumerate(block):
+            if side == 1:
+                images = _halve_odd_axis(images, axis + 2)
         pyramid.append(images)
     return pyramid
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from monai.data import MetaTensor
+from nibabel import orientations
 from scipy.spatial.transform import Rotation
 
 from monai_topo.geometry.fields import voxels_per_unit
@@ -24,6 +25,10 @@ class VoxelGrid(NamedTuple):
         """The grid of a channel-first image. A plain tensor has the identity affine."""
         affine = homogeneous(image.affine.numpy(force=True)) if isinstance(image, MetaTensor) else np.eye(4)
         return cls(tuple(image.shape[1:]), affine)
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return np.linalg.norm(self.affine[:3, : len(self.shape)], axis=0)
 
     def resized(self, shape: Sequence[int]) -> VoxelGrid:
         """The same field of view, cut into another number of voxels."""
@@ -62,6 +67,18 @@ class VoxelGrid(NamedTuple):
     def voxel_map_from(self, other: VoxelGrid, world_map: np.ndarray) -> np.ndarray:
         """The 4 x 4 matrix from the voxels of ``other``, through ``world_map``, to the voxels of this grid."""
         return np.linalg.solve(self.affine, world_map @ other.affine)
+
+
+def in_world_order(voxels: np.ndarray, affine: np.ndarray) -> tuple[np.ndarray, VoxelGrid]:
+    """A view of a 2D or 3D array with its axes flipped and ordered as the nearest axes of the world, and its grid."""
+    volume = np.atleast_3d(voxels)
+    orientation = orientations.io_orientation(affine)
+    if voxels.ndim == 2:  # The flat axis stays last.
+        orientation[:, 0] = *np.argsort(orientation[:2, 0]), 2
+    affine = affine @ orientations.inv_ornt_aff(orientation, volume.shape)
+    volume = orientations.apply_orientation(volume, orientation)
+    voxels = volume[..., 0] if voxels.ndim == 2 else volume
+    return voxels, VoxelGrid(voxels.shape, affine)
 
 
 def require_one_world(images: Mapping[Any, torch.Tensor | np.ndarray]) -> None:

@@ -1,5 +1,11 @@
 """The metrics as handlers for MONAI's workflows."""
 
-from monai_topo.handlers.mean_cldice import MeanClDice
+from monai_topo.handlers.means import (
+    MeanBettiError,
+    MeanClDice,
+    MeanEulerError,
+    MeanJunctionF1,
+    MeanStreetMoverDistance,
+)
 
-__all__ = ["MeanClDice"]
+__all__ = ["MeanBettiError", "MeanClDice", "MeanEulerError", "MeanJunctionF1", "MeanStreetMoverDistance"]

@@ -68,7 +68,7 @@ def _require_whole_tiff(path: Path) -> None:
     """ITK takes the pages that are left of a truncated stack for the whole."""
     with tifffile.TiffFile(path) as stack:
         last, handle = stack.pages[-1], stack.filehandle
-        handle.seek(stack.pages.next_page_offset)
+        handle.seek(stack.pages.next_page_offset or 0)
         if any(handle.read(stack.tiff.offsetsize)) or last.dataoffsets[-1] + last.databytecounts[-1] > handle.size:
             raise EOFError("its last page is missing")
 

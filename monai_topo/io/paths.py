@@ -14,7 +14,8 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".bmp")
 TIFF_SUFFIXES = (".tif", ".tiff")
 _SUFFIXES = (*NIBABEL_SUFFIXES, *PICTURE_SUFFIXES, *TIFF_SUFFIXES, ".nrrd", ".nhdr", ".mha", ".mhd")
 _LABEL_WORDS = "segs?|segmentation|pred|prediction|labels?|lbl|mask|gt"
-_ROLE = re.compile(rf"[_.-]({_LABEL_WORDS}|image|img|t[12]w?|0000)$")
+_ROLE = re.compile(rf"((^|[_.-])({_LABEL_WORDS}|image|img|trans)|_0000)+$")
+_CONTRAST = re.compile(r"[_.-](t[12]w?|pd|flair)$")
 
 
 def image_suffix(path: Path) -> str:
@@ -49,12 +50,13 @@ def list_cases(folder: Path, skip: Path | None = None) -> list[Path]:
 
 
 def _spellings(path: Path, root: Path) -> tuple[str, str, str]:
-    """A case's identity, from strict to loose: its place and name, the same without its role, then its name alone."""
-    name = bare = case_name(path).casefold()
-    while shorter := (_ROLE.search(bare) and _ROLE.sub("", bare)):
-        bare = shorter
-    folder = path.parent.relative_to(root).as_posix().casefold()
-    return f"{folder}/{name}", f"{folder}/{bare}", bare
+    """A case's place and name in full, without its role (``_seg``), and without its contrast (``_t1``) either."""
+    name, folders = case_name(path).casefold(), [part.casefold() for part in path.parent.relative_to(root).parts]
+    full, bare = "/".join([*folders, name]), _ROLE.sub("", name)
+    if folders and bare in ("", _ROLE.sub("", folders[-1])):  # A folder of its own, as MONAI's SaveImage makes.
+        bare = _ROLE.sub("", folders.pop())
+    bare = "/".join([*folders, bare])
+    return full, bare, _CONTRAST.sub("", bare)
 
 
 class CaseIndex:
@@ -67,15 +69,16 @@ class CaseIndex:
                 self._paths[spelling].append(path)
 
     def partner_of(self, path: Path, root: Path) -> Path:
-        """The one file that matches ``path``, a case under ``root``.
+        """The one file that matches ``path``, a case under ``root``. Two different contrasts never match.
 
         Raises:
             ValueError: if there is none, or more than one.
         """
-        for spelling in enumerate(_spellings(path, root)):
+        full, bare, subject = _spellings(path, root)
+        for spelling in ((0, full), (1, bare), (2, bare), (1, subject)):
             matches = self._paths.get(spelling, [])
             if len(matches) > 1:
-                raise ValueError(f"{path.name} matches several files: {', '.join(map(str, matches))}. Keep one.")
+                raise ValueError(f"{path.name} is ambiguous: it matches {', '.join(map(str, matches))}.")
             if matches:
                 return matches[0]
-        raise ValueError(f"No file in {self._root} has a name that matches {path.name}.")
+        raise ValueError(f"{path.name} is unpaired: no file in {self._root} has a name that matches.")

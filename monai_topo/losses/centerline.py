@@ -57,10 +57,15 @@ def sum_over_space(batch: torch.Tensor) -> torch.Tensor:
 
 
 class CheckedPair(NamedTuple):
-    """Probabilities and target of one shape and dtype, and the depth to which both are thinned."""
+    """Probabilities and target of the scored classes, of one shape and dtype, and the depth to which both are thinned.
+
+    ``logits`` is the input before its activation and ``whole_target`` the target, both with every class.
+    """
 
     prediction: torch.Tensor
     target: torch.Tensor
+    logits: torch.Tensor
+    whole_target: torch.Tensor
     depths: torch.Tensor
     core_level: int
 
@@ -107,7 +112,9 @@ class CenterlineLoss(_Loss):
         Raises:
             ValueError: if the shapes differ, or values lie outside [0, 1] after the activation.
         """
-        losses = self._score(self._check(input, target))
+        return self._reduce(self._score(self._check(input, target, self.iter)))
+
+    def _reduce(self, losses: torch.Tensor) -> torch.Tensor:
         if self.reduction == "none":
             return losses
         return losses.mean() if self.reduction == "mean" else losses.sum()
@@ -116,10 +123,11 @@ class CenterlineLoss(_Loss):
         """The (B, C) losses."""
         raise NotImplementedError
 
-    def _check(self, input: torch.Tensor, target: torch.Tensor) -> CheckedPair:
+    def _check(self, input: torch.Tensor, target: torch.Tensor, iterations: int | None) -> CheckedPair:
         require_batch("input", input)
         require_batch("target", target)
-        prediction = self._activate(working_precision(input))
+        logits = working_precision(input)
+        prediction = self._activate(logits)
         target, label_map, classes = plain_tensor(target).to(prediction.dtype), None, prediction.shape[1]
         one_hot = self._applies("to_onehot_y=True", self.to_onehot_y, classes)
         expected = (prediction.shape[0], 1 if one_hot else classes, *prediction.shape[2:])
@@ -128,16 +136,22 @@ class CenterlineLoss(_Loss):
                 f"target has shape {tuple(target.shape)}; expected {expected} for input of shape "
                 f"{tuple(prediction.shape)}. A label map needs to_onehot_y=True, and a one-hot target needs it off."
             )
-        first = int(self._applies("include_background=False", not self.include_background, classes))
-        if first:
-            prediction, target = prediction[:, 1:], target if one_hot else target[:, 1:]
         if one_hot:
             label_map = target.detach().round()
-            labels = torch.arange(first, classes, dtype=target.dtype, device=target.device)
+            labels = torch.arange(classes, dtype=target.dtype, device=target.device)
             target = (label_map == labels.view(-1, *[1] * (target.ndim - 2))).to(target.dtype)
-        prediction, target = prediction.contiguous(), target.contiguous()
-        depths = _checked_depths(prediction.detach(), target.detach(), label_map, classes, self.iter)
-        return CheckedPair(prediction, target, depths, CORE_LEVEL if self.iter is None else NO_CORE)
+        scored = prediction, target
+        if self._applies("include_background=False", not self.include_background, classes):
+            scored = prediction[:, 1:], target[:, 1:]
+        scored = scored[0].contiguous(), scored[1].contiguous()
+        depths = _checked_depths(scored[0].detach(), scored[1].detach(), label_map, classes, iterations)
+        return CheckedPair(*scored, logits, target, depths, CORE_LEVEL if iterations is None else NO_CORE)
+
+    def _centerline_loss(self, precision: torch.Tensor, sensitivity: torch.Tensor) -> torch.Tensor:
+        return 1 - 2 * precision * sensitivity / (precision + sensitivity + self.smooth)
+
+    def _ratio(self, part: torch.Tensor, whole: torch.Tensor) -> torch.Tensor:
+        return (sum_over_space(part) + self.smooth_nr) / (sum_over_space(whole) + self.smooth_dr)
 
     def _activate(self, input: torch.Tensor) -> torch.Tensor:
         if self.sigmoid:

@@ -40,11 +40,11 @@ class SoftclDiceLoss(CenterlineLoss):
     def _score(self, pair: CheckedPair) -> torch.Tensor:
         # Back to back, as torch's threads spin for a while after each of its operations and take the kernels' cores.
         predicted, true = pair.skeleton_of(pair.prediction), pair.skeleton_of(pair.target)
-        precision, sensitivity = self._share_inside(predicted, pair.target), self._share_inside(true, pair.prediction)
-        return 1 - 2 * precision * sensitivity / (precision + sensitivity + self.smooth)
-
-    def _share_inside(self, skeleton: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return (sum_over_space(skeleton * mask) + self.smooth_nr) / (sum_over_space(skeleton) + self.smooth_dr)
+        precision, sensitivity = (
+            self._ratio(predicted * pair.target, predicted),
+            self._ratio(true * pair.prediction, true),
+        )
+        return self._centerline_loss(precision, sensitivity)
 
 
 class SoftDiceclDiceLoss(SoftclDiceLoss):

@@ -1,5 +1,24 @@
 """Metrics for tubular structures."""
 
+from monai_topo.metrics.betti_errors import BettiErrorMetric, EulerErrorMetric, compute_betti_error, compute_euler_error
 from monai_topo.metrics.cldice import ClDiceMetric, compute_cldice, compute_topology_precision_sensitivity
+from monai_topo.metrics.graph_measures import (
+    JunctionF1Metric,
+    StreetMoverDistanceMetric,
+    compute_junction_f1,
+    compute_street_mover_distance,
+)
 
-__all__ = ["ClDiceMetric", "compute_cldice", "compute_topology_precision_sensitivity"]
+__all__ = [
+    "BettiErrorMetric",
+    "ClDiceMetric",
+    "EulerErrorMetric",
+    "JunctionF1Metric",
+    "StreetMoverDistanceMetric",
+    "compute_betti_error",
+    "compute_cldice",
+    "compute_euler_error",
+    "compute_junction_f1",
+    "compute_street_mover_distance",
+    "compute_topology_precision_sensitivity",
+]

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from math import nan
+from functools import partial
 
+import numpy as np
 import torch
 from monai.utils import MetricReduction
 
 from monai_topo.metrics.cumulative import PerClassMetric
-from monai_topo.metrics.masks import read_mask_pairs
+from monai_topo.metrics.masks import score_mask_pairs
 from monai_topo.morphology.runs import Runs
 from monai_topo.morphology.thinning import scikit_image_voxels, skeleton_voxels
 from monai_topo.utils.checks import require_choice
-from monai_topo.utils.threads import map_in_threads
 
 _SKELETONS = ("topological", "skimage")
-# Thinning a voxel takes about as long as reading this many.
-_THINNING_COST = 10
+
+
+def centerline_shares(prediction: tuple[Runs, np.ndarray], label: tuple[Runs, np.ndarray]) -> tuple[float, ...]:
+    """Topology precision and sensitivity of two masks, each given with its skeleton."""
+    if not len(prediction[0]) and not len(label[0]):
+        return 1.0, 1.0
+    return tuple(
+        float(other.contains(voxels).mean()) if len(voxels) else 0.0
+        for (_, voxels), (other, _) in ((prediction, label), (label, prediction))
+    )
+
+
+def harmonic_mean(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+    total = first + second
+    return torch.where(total == 0, 0, 2 * first * second / total)
 
 
 def compute_topology_precision_sensitivity(
@@ -32,21 +45,18 @@ def compute_topology_precision_sensitivity(
     The arguments and the rules for empty masks are those of ``compute_cldice``. Returns two (B, C) tensors.
     """
     require_choice("skeleton", skeleton, _SKELETONS)
-    predictions, labels = read_mask_pairs(y_pred, y, include_background, num_classes)
-
-    def share_inside(job: tuple[Runs, Runs, Runs]) -> float:
-        thinned, other, label = job
-        if not len(label) and ignore_empty:
-            return nan
-        if not len(thinned) or not len(other):
-            return float(len(thinned) == len(other))
-        voxels = skeleton_voxels(thinned) if skeleton == "topological" else scikit_image_voxels(thinned)
-        return float(other.contains(voxels).mean()) if len(voxels) else 0.0
-
-    jobs = [*zip(predictions, labels, labels, strict=True), *zip(labels, predictions, labels, strict=True)]
-    shares = map_in_threads(share_inside, jobs, _THINNING_COST * y_pred.numel())
-    precision, sensitivity = torch.tensor(shares, device=y_pred.device).view(2, len(y), -1)
-    return precision, sensitivity
+    thin = skeleton_voxels if skeleton == "topological" else scikit_image_voxels
+    shares = score_mask_pairs(
+        y_pred,
+        y,
+        include_background,
+        ignore_empty,
+        num_classes,
+        lambda mask, _: (mask, thin(mask)),
+        centerline_shares,
+        2,
+    )
+    return shares[..., 0], shares[..., 1]
 
 
 def compute_cldice(
@@ -77,11 +87,9 @@ def compute_cldice(
         >>> compute_cldice(label * (torch.arange(40) < 10), label)
         tensor([[0.4000]])
     """
-    precision, sensitivity = compute_topology_precision_sensitivity(
-        y_pred, y, include_background, ignore_empty, num_classes, skeleton
+    return harmonic_mean(
+        *compute_topology_precision_sensitivity(y_pred, y, include_background, ignore_empty, num_classes, skeleton)
     )
-    total = precision + sensitivity
-    return torch.where(total == 0, 0, 2 * precision * sensitivity / total)
 
 
 class ClDiceMetric(PerClassMetric):
@@ -102,10 +110,6 @@ class ClDiceMetric(PerClassMetric):
         num_classes: int | None = None,
         skeleton: str = "topological",
     ) -> None:
-        super().__init__(reduction, get_not_nans)
         require_choice("skeleton", skeleton, _SKELETONS)
-        self.include_background, self.ignore_empty = include_background, ignore_empty
-        self.num_classes, self.skeleton = num_classes, skeleton
-
-    def _compute_tensor(self, y_pred: torch.Tensor, y: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        return compute_cldice(y_pred, y, self.include_background, self.ignore_empty, self.num_classes, self.skeleton)
+        compute = partial(compute_cldice, skeleton=skeleton)
+        super().__init__(compute, include_background, reduction, get_not_nans, ignore_empty, num_classes)

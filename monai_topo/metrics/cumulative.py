@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,11 +13,20 @@ from monai.utils import MetricReduction
 
 
 class PerClassMetric(CumulativeIterationMetric):
-    """Keeps one (N, C) buffer of scores and reduces it as ``DiceMetric`` does."""
+    """Keeps one (N, C) buffer of the scores that ``compute`` gives, and reduces it as ``DiceMetric`` does."""
 
-    def __init__(self, reduction: MetricReduction | str, get_not_nans: bool) -> None:
+    def __init__(
+        self,
+        compute: Callable[..., torch.Tensor],
+        include_background: bool,
+        reduction: MetricReduction | str,
+        get_not_nans: bool,
+        ignore_empty: bool,
+        num_classes: int | None,
+    ) -> None:
         super().__init__()
-        self.reduction, self.get_not_nans = MetricReduction(reduction), get_not_nans
+        self._compute, self.reduction, self.get_not_nans = compute, MetricReduction(reduction), get_not_nans
+        self.include_background, self.ignore_empty, self.num_classes = include_background, ignore_empty, num_classes
 
     def __call__(self, y_pred: Any, y: Any = None, **kwargs: Any) -> Any:
         if y is None:
@@ -24,6 +34,9 @@ class PerClassMetric(CumulativeIterationMetric):
         if len(y_pred) != len(y) or not len(y):
             raise ValueError(f"y_pred has {len(y_pred)} cases and y has {len(y)}; expected as many, and at least one.")
         return super().__call__(y_pred, y, **kwargs)
+
+    def _compute_tensor(self, y_pred: torch.Tensor, y: torch.Tensor | None = None, **kwargs: Any) -> torch.Tensor:
+        return self._compute(y_pred, y, self.include_background, self.ignore_empty, self.num_classes, **kwargs)
 
     def aggregate(
         self, reduction: MetricReduction | str | None = None

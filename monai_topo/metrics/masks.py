@@ -1,6 +1,10 @@
-"""Reads a metric's arguments as one pair of masks for each sample and class."""
+"""Reads a metric's arguments as one pair of masks for each sample and class, and scores each pair."""
 
 from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import nan
+from typing import TypeVar
 
 import torch
 
@@ -8,6 +12,10 @@ from monai_topo.morphology.runs import Runs, find_runs
 from monai_topo.utils.checks import host_array, plain_tensor, require_batch, require_integer
 from monai_topo.utils.threads import map_in_threads
 
+Description = TypeVar("Description")
+
+# Describing a voxel takes about as long as reading this many.
+_DESCRIPTION_COST = 10
 _LABEL_MAP_ADVICE = "For a label map, pass num_classes, or make it one-hot."
 
 
@@ -28,10 +36,8 @@ def _scored_classes(y_pred: torch.Tensor, y: torch.Tensor, include_background: b
     return range(1, 2) if classes == 1 else range(0 if include_background else 1, classes)
 
 
-def read_mask_pairs(
-    y_pred: torch.Tensor, y: torch.Tensor, include_background: bool, num_classes: int | None
-) -> tuple[list[Runs], list[Runs]]:
-    """The predicted and the true masks, each ordered by sample and then by class."""
+def _read_masks(y_pred: torch.Tensor, y: torch.Tensor, include_background: bool, num_classes: int | None) -> list[Runs]:
+    """The predicted masks and then the true ones, each ordered by sample and then by class."""
     labels = _scored_classes(y_pred, y, include_background, num_classes)
 
     def read_sample(job: tuple[str, torch.Tensor]) -> list[Runs]:
@@ -42,5 +48,26 @@ def read_mask_pairs(
         return [label_map.of_label(label) for label in labels]
 
     jobs = [(name, sample) for name, batch in (("y_pred", y_pred), ("y", y)) for sample in plain_tensor(batch)]
-    masks = [mask for sample in map_in_threads(read_sample, jobs, y_pred.numel() + y.numel()) for mask in sample]
-    return masks[: len(masks) // 2], masks[len(masks) // 2 :]
+    return [mask for sample in map_in_threads(read_sample, jobs, y_pred.numel() + y.numel()) for mask in sample]
+
+
+def score_mask_pairs(
+    y_pred: torch.Tensor,
+    y: torch.Tensor,
+    include_background: bool,
+    ignore_empty: bool,
+    num_classes: int | None,
+    describe: Callable[[Runs, int], Description],
+    compare: Callable[[Description, Description], Sequence[float]],
+    width: int = 1,
+) -> torch.Tensor:
+    """(B, C, width) scores: ``describe`` gets each mask and its sample's index, ``compare`` each pair of results."""
+    masks = _read_masks(y_pred, y, include_background, num_classes)
+    count = len(masks) // 2
+    scored = [pair for pair in range(count) if len(masks[count + pair]) or not ignore_empty]
+    jobs = [(masks[side + pair], pair * len(y) // count) for pair in scored for side in (0, count)]
+    described = map_in_threads(lambda job: describe(*job), jobs, _DESCRIPTION_COST * y_pred.numel())
+    scores: list[Sequence[float]] = [[nan] * width] * count
+    for pair, prediction, label in zip(scored, described[::2], described[1::2], strict=True):
+        scores[pair] = compare(prediction, label)
+    return torch.tensor(scores, dtype=torch.float32, device=y_pred.device).view(len(y), -1, width)

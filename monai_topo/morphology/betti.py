@@ -12,6 +12,9 @@ def betti_of_runs(mask: Runs) -> tuple[int, ...]:
     """``betti_numbers`` of a mask that has been read already."""
     from monai_topo.morphology.betti_kernels import count_components, euler_characteristic, index_rows
 
+    if not len(mask):
+        return (0,) * len(mask.shape)
+    mask = mask.cropped()[0]
     planes, rows, columns = (1, *mask.stored_shape)[-3:]
     shape = (planes, rows, columns)
     foreground = index_rows(mask.starts, mask.stops, planes * rows, columns)

@@ -50,8 +50,32 @@ class Runs:
         row_starts = np.arange(0, np.prod(self.shape), row)
         starts = np.sort(np.concatenate([row_starts, self.stops]), kind="stable")
         stops = np.sort(np.concatenate([row_starts + row, self.starts]), kind="stable")
+        return self.with_runs(starts, stops)
+
+    @property
+    def volume(self) -> int:
+        return int((self.stops - self.starts).sum())
+
+    def with_runs(self, starts: np.ndarray, stops: np.ndarray) -> Runs:
+        """A mask on the same grid. Runs of no length are left out."""
         kept = starts < stops
         return replace(self, starts=starts[kept], stops=stops[kept], labels=np.ones(np.count_nonzero(kept), bool))
+
+    def voxels(self) -> np.ndarray:
+        """(N, ndim): every voxel, in the order of memory."""
+        lengths = self.stops - self.starts
+        flat = np.repeat(self.stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+        return np.column_stack(np.unravel_index(flat, self.stored_shape))[:, np.argsort(self.axes)]
+
+    def cropped(self) -> tuple[Runs, np.ndarray]:
+        """The same runs in their bounding box, and where that box begins."""
+        if not len(self):
+            return self, np.zeros(len(self.shape), np.int64)
+        firsts, lengths = np.stack(np.unravel_index(self.starts, self.stored_shape)), self.stops - self.starts
+        low, high, back = firsts.min(1), firsts.max(1) + 1, np.argsort(self.axes)
+        high[-1] = (firsts[-1] + lengths).max()
+        starts = np.ravel_multi_index(tuple(firsts - low[:, None]), high - low)
+        return Runs(tuple((high - low)[back].tolist()), self.axes, starts, starts + lengths, self.labels), low[back]
 
     def first_voxels(self) -> np.ndarray:
         """(ndim, R): where each run starts. It goes on along ``axes[-1]``."""

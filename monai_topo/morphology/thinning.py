@@ -26,12 +26,13 @@ def skeleton_voxels(mask: Runs) -> np.ndarray:
     from monai_topo.morphology.thinning_2d_kernels import thin_picture
     from monai_topo.morphology.thinning_3d_kernels import thin_runs
 
+    part, corner = mask.cropped()
     if len(mask.shape) == 2:
-        return thin_picture(mask.to_mask())
+        return thin_picture(part.to_mask()) + corner
     if 1 in mask.shape:
         flat_axis = mask.shape.index(1)
-        return np.insert(thin_picture(mask.to_mask().squeeze(flat_axis)), flat_axis, 0, axis=1)
-    return thin_runs(mask.shape, mask.first_voxels(), mask.stops - mask.starts, mask.axes[-1])
+        return np.insert(thin_picture(part.to_mask().squeeze(flat_axis)), flat_axis, 0, axis=1) + corner
+    return thin_runs(part.shape, part.first_voxels(), part.stops - part.starts, part.axes[-1]) + corner
 
 
 def skeletonize(mask: Mask) -> Mask:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
-from nibabel import orientations
 
 from monai_topo.geometry.foreground import IntensityRange, intensity_range, regular_sample
-from monai_topo.geometry.world import VoxelGrid, translation_matrix
+from monai_topo.geometry.world import VoxelGrid, in_world_order, translation_matrix
 from monai_topo.registration.padding import unpadded_box
 from monai_topo.utils.checks import memory_axes
 from monai_topo.utils.threads import map_in_threads, split_evenly
@@ -52,12 +50,9 @@ class Level:
     @classmethod
     def of(cls, voxels: np.ndarray, affine: np.ndarray) -> Level:
         """A view of an image with its axes along those of the world, so that its storage order has no effect."""
-        voxels = voxels.reshape(*voxels.shape, *[1] * (3 - voxels.ndim))
-        orientation = orientations.io_orientation(affine)
-        affine = affine @ orientations.inv_ornt_aff(orientation, voxels.shape)
-        voxels = orientations.apply_orientation(voxels, orientation)
-        order = [0, 1, 2] if voxels.shape[2] > 1 else [2, 0, 1]
-        voxels, affine = voxels.transpose(order), affine[:, [*order, 3]]
+        voxels, (_, affine) = in_world_order(voxels, affine)
+        if voxels.ndim == 2:
+            voxels, affine = voxels[None], affine[:, [2, 0, 1, 3]]
         box = unpadded_box(voxels)
         return cls(voxels[box], affine @ translation_matrix(np.array([part.start for part in box])), 0.0, 0.0)
 
@@ -135,8 +130,8 @@ class Level:
 
         def smooth(*limits: float) -> np.ndarray:
             out = np.empty(shape[axes], np.float32)
-            arguments: list[Any] = [stored, np.array(limits, np.float32), *taps, out]
-            map_in_threads(lambda part: smooth_planes(*arguments, *part), split_evenly(len(out), 8), stored.size)
+            run = partial(smooth_planes, stored, np.array(limits, np.float32), taps[0], taps[1], taps[2], out)
+            map_in_threads(lambda part: run(*part), split_evenly(len(out), 8), stored.size)
             return np.ascontiguousarray(out.transpose(np.argsort(axes))[forward])
 
         voxels = smooth(low, high, np.nan)

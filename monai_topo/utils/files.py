@@ -10,13 +10,26 @@ from tempfile import TemporaryDirectory
 
 
 @contextmanager
+def written_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """Yield a temporary folder, and once the block has succeeded, move ``names`` from it into ``folder`` in order.
+
+    Old files of those names go first, so an interruption never leaves old and new ones side by side.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".partial-", dir=folder) as temporary:
+        yield Path(temporary)
+        for name in names[1:]:
+            (folder / name).unlink(missing_ok=True)
+        for name in names:
+            Path(temporary, name).replace(folder / name)
+
+
+@contextmanager
 def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path with the same name, and move it to ``path`` once the block has succeeded."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        yield Path(folder, path.name)
-        Path(folder, path.name).replace(path)
+    with written_together(path.parent, [path.name]) as folder:
+        yield folder / path.name
 
 
 def require_free(outputs: Iterable[Path], inputs: Sequence[Path], overwrite: bool) -> None:

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import PIL.Image
@@ -9,16 +7,12 @@ import torch
 from monai.data import MetaTensor
 
 from monai_topo.apps.registration.report import transform_parts
-from monai_topo.cli import run_command_line
 from monai_topo.geometry.world import VoxelGrid
 from monai_topo.io import read_image, write_image
+from tests.cli.commands import run, run_on_two_ranks
 from tests.shapes import head_scan, posed, random_pose
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-def run(line):
-    return run_command_line(line.split())
 
 
 @pytest.fixture
@@ -69,9 +63,7 @@ def test_other_results_and_inputs_are_not_overwritten(study, capsys):
     assert "--overwrite" in capsys.readouterr().err
     assert run("register --moving out/registered.nii.gz --fixed fixed.nii.gz --out out --overwrite") == 1
     assert (
-        run(
-            "apply --transform out/transform.tfm --moving scans/a_T1.nii --fixed fixed.nii.gz --out fixed.nii.gz --overwrite"
-        )
+        run("apply --transform out/transform.tfm --moving fixed.nii.gz --fixed mni152 --out fixed.nii.gz --overwrite")
         == 1
     )
     assert capsys.readouterr().err.count("is an input too") == 2
@@ -98,16 +90,7 @@ def test_pictures_stay_pictures_in_colour(study):
 
 def test_torchrun_shares_the_cases_and_finishes_them_all(study):
     (study / "scans/0.nii").write_bytes(b"broken")
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-    ]
-    command = ["-m", "monai_topo", "register", "--moving=scans", "--fixed=fixed.nii.gz", "--out=out"]
-    finished = subprocess.run([*launcher, *command], capture_output=True, text=True, timeout=300)
+    finished = run_on_two_ranks("register --moving=scans --fixed=fixed.nii.gz --out=out")
     assert finished.returncode != 0
     assert finished.stdout.count("2 registered, 0 skipped, 1 failed") == 1
     assert len(list(study.glob("out/*/registered.nii.gz"))) == 2

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from monai.data import MetaTensor
@@ -17,7 +16,7 @@ from monai_topo.apps.registration.report import registration_report
 from monai_topo.io import read_image
 from monai_topo.io.paths import PICTURE_SUFFIXES, TIFF_SUFFIXES, image_suffix
 from monai_topo.registration import register
-from monai_topo.utils.files import require_free
+from monai_topo.utils.files import require_free, written_together
 
 RECORD = "result.json"
 _FORMAT_VERSION = 1
@@ -92,8 +91,8 @@ class RegistrationCase:
             "unrelated": result.unrelated,
         }
         announce("writing")
-        self.out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".partial-", dir=self.out) as folder:
+        # The record comes first: wherever this is cut off, the next run sees an unfinished case of its own.
+        with written_together(self.out, [RECORD, *files]) as folder:
             for role, name in outputs.items():
                 save_resampled(result, images[role], "nearest" if role == "labels" else "bilinear", Path(folder, name))
             result.save(Path(folder, "transform.tfm"))
@@ -102,9 +101,4 @@ class RegistrationCase:
                 registration_report(result, images["moving"], images["fixed"], captions)
             )
             Path(folder, RECORD).write_text(json.dumps(record, indent=2))
-            # Old files go, then the record comes first: wherever this is cut off, the next run sees an unfinished case.
-            for name in files:
-                (self.out / name).unlink(missing_ok=True)
-            for name in (RECORD, *files):
-                Path(folder, name).replace(self.out / name)
         return record, True

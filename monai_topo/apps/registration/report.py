@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import PIL.Image
 import torch
 from monai.data import MetaTensor
 from scipy.spatial.transform import Rotation
@@ -26,7 +27,7 @@ def _middle(grid: VoxelGrid) -> np.ndarray:
 def _views(grid: VoxelGrid) -> dict[str, VoxelGrid]:
     """Grids of (rows, columns) through the middle of the fixed image: its own in 2D, and three in 3D."""
     if len(grid.shape) == 2:
-        sides = np.linalg.norm(grid.affine[:3, :2], axis=0) * grid.shape
+        sides = grid.spacing * grid.shape
         shape, affine = grid.resized(np.ceil(1.6 * _PIXELS * sides / sides.max()).astype(int).tolist())
         return {"overlay": VoxelGrid(shape[::-1], affine[:, [1, 0, 2, 3]])}
     pixel, views = (abs(grid.affine[:3, :3]) @ grid.shape).max() / _PIXELS, {}
@@ -44,6 +45,10 @@ def _grey_views(image: MetaTensor, views: dict[str, VoxelGrid], world_map: np.nd
         grey = (values.mean(0).reshape(view.shape[:2]).numpy() - levels.low) / (levels.ceiling - levels.low)
         greys.append(255 * np.nan_to_num(grey).clip(0, 1))
     return greys
+
+
+def _overlay(source: np.ndarray, target: np.ndarray) -> PIL.Image.Image:
+    return PIL.Image.fromarray(np.dstack([source, (source + target) / 2, target]).astype(np.uint8))
 
 
 def transform_parts(matrix: np.ndarray, grid: VoxelGrid) -> dict[str, np.ndarray]:
@@ -70,7 +75,7 @@ def registration_report(result: AffineResult, moving: MetaTensor, fixed: MetaTen
     targets, overlays = _grey_views(fixed, views, np.eye(4)), {}
     for stage, world_map in (("Before", np.eye(4)), ("After", result.matrix)):
         overlays[stage] = {
-            caption: picture_address(np.dstack([source, (source + target) / 2, target]).astype(np.uint8), "jpeg")
+            caption: picture_address(_overlay(source, target), "jpeg")
             for caption, source, target in zip(views, _grey_views(moving, views, world_map), targets, strict=True)
         }
     parts = transform_parts(result.matrix, VoxelGrid.of(fixed))

@@ -1,10 +1,11 @@
 import pytest
 import torch
+from ignite.engine import Engine
 from monai.data import DataLoader
 from monai.engines import SupervisedEvaluator
 from monai.handlers import MetricsSaver, from_engine
 
-from monai_topo import MeanClDice
+from monai_topo import MeanBettiError, MeanClDice, MeanEulerError, MeanJunctionF1, MeanStreetMoverDistance
 
 
 def test_runs_in_an_evaluator_with_metrics_saver(tmp_path):
@@ -25,3 +26,18 @@ def test_runs_in_an_evaluator_with_metrics_saver(tmp_path):
     assert evaluator.state.metrics["cldice"] == pytest.approx(0.7)
     rows = (tmp_path / "cldice_raw.csv").read_text().splitlines()[1:]
     assert [float(row.split(",")[1]) for row in rows] == pytest.approx([0.4, 1])
+
+
+@pytest.mark.parametrize(
+    ("handler", "expected"),
+    [
+        (MeanBettiError(dimension=0), 1),
+        (MeanEulerError(), 1),
+        (MeanJunctionF1(), 2 / 3),
+        (MeanStreetMoverDistance(points=2), 0),
+    ],
+)
+def test_each_handler_runs_its_own_metric(handler, expected):
+    line, engine = torch.ones(1, 1, 1, 42), Engine(lambda _, batch: batch)
+    handler.attach(engine, "score")
+    assert engine.run([(line.index_fill(3, torch.tensor(20), 0), line)]).metrics["score"] == pytest.approx(expected)
