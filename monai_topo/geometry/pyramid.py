@@ -31,8 +31,9 @@ def _halve_odd_axis(images: torch.Tensor, axis: int) -> torch.Tensor:
     second = first + (2 - step)
     before = images.index_select(axis, (2 * index - 1).clamp(min=0))
     after = images.index_select(axis, (2 * index + 1).clamp(max=size - 1))
-    halved = images.index_select(axis, 2 * index) * ((1 - first + second) / 2)
-    return halved.addcmul_(before, first / 2).addcmul_(after, (1 - second) / 2)
+    middle = images.index_select(axis, 2 * index)
+    # lerp keeps a flat region exactly flat, where weighted sums would leave rounding that looks like texture.
+    return middle.lerp(before, first).lerp(after.lerp(middle, second), 0.5)
 
 
 def build_pyramid(images: torch.Tensor, levels: int) -> list[torch.Tensor]:
