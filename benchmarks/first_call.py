@@ -22,6 +22,7 @@ CALLS = {
     "`SoftDiceclDiceLoss`, with backward": "monai_topo.SoftDiceclDiceLoss()(x, mask).backward()",
     "`ClDiceMetric`": "monai_topo.ClDiceMetric()(mask, mask)",
     "`betti_numbers`": "monai_topo.morphology.betti_numbers(mask[0, 0])",
+    "`register`": "monai_topo.register(mask[0].roll(2, 1), mask[0])",
     "`CenterOfMassInit`": "monai_topo.CenterOfMassInit()(mask[0], mask[0])",
 }
 

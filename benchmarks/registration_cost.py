@@ -22,9 +22,9 @@ CT_SHAPE = (512, 512, 600)
 
 
 def ct_registration(data: Path, shape: tuple[int, ...]) -> Work:
-    """An abdomen, enlarged to ``shape`` in int16, and a copy of it that has been resampled into a random pose."""
-    fixed = Resize(shape, mode="trilinear")(read_image(data / "pairs/abdomen_ct.nii.gz").float()).short()
+    """An abdomen, enlarged to ``shape`` in int16, and a copy on another grid with its header in a random pose."""
     small = read_image(data / "pairs/abdomen_ct.nii.gz")
+    fixed = Resize(shape, mode="trilinear")(small.float()).short()
     pose = draw_pose(np.random.default_rng(0), small)
     moving = posed(Resize([size - 9 for size in shape], mode="trilinear")(small.float()).short(), pose)
     return lambda: mean_distance(register(moving, fixed).matrix, pose, small)

@@ -63,6 +63,8 @@ _LARGEST_ANISOTROPY = 2.0
 _START_ADVANTAGE = 1.03
 # A pose with less than this share of the best merit is dropped.
 _HOPELESS = 0.5
+# In voxels of the finest level.
+_NEGLIGIBLE = 0.005
 
 
 class Estimate(NamedTuple):
@@ -167,9 +169,13 @@ def _attempt(
 
     pose = nearest_in_model(poses[0], model, dims, patches[-1].center)
     comparison = patches[-1].compare(others[-1], np.stack([start, pose]))
+    merits, similarities = _merit(comparison), _similarity(patches[-1], comparison).tolist()
+    # Interpolation costs a little merit, so a small true shift may score just below the start.
+    has_moved = patches[-1].distances(start[None], pose[None]).item() > _NEGLIGIBLE
+    end = int(merits[0] < merits[1] * (_START_ADVANTAGE if has_moved else 1))
+    pose = (start, pose)[end]
     matrix = homogeneous((np.linalg.inv(pose) if swapped else pose)[:dims, [*range(dims), 3]])
-    before, after = _similarity(patches[-1], comparison).tolist()
-    return Estimate(matrix, before, after, float(_merit(comparison)[1]))
+    return Estimate(matrix, similarities[0], similarities[end], float(merits[end]))
 
 
 @shared_threads()

@@ -164,3 +164,13 @@ def test_an_unrelated_pair_is_flagged_and_neither_mirrored_nor_collapsed(dims, k
 def test_bad_input_names_the_cause(moving, options, message):
     with pytest.raises(ValueError, match=message):
         register(moving, torch.rand(20, 20, 20), **options)
+
+
+@DIMS
+@pytest.mark.parametrize("shift", [0, 0.15])
+def test_an_identical_pair_stays_exact_and_a_slight_shift_is_still_seen(dims, shift):
+    fixed, pose = head_scan(dims)[0], np.eye(4)
+    pose[0, 3] = shift
+    result = register(posed(fixed, pose), fixed)
+    assert mean_error(result.matrix, pose, fixed) <= shift / 5 + 1e-3
+    assert result.similarity_after >= result.similarity_before - shift / 10

@@ -8,7 +8,7 @@ from monai.data import MetaTensor
 
 from monai_topo.geometry.foreground import looks_like_labels
 from monai_topo.io import read_image, write_image
-from monai_topo.io.paths import PICTURE_SUFFIXES, image_suffix
+from monai_topo.io.paths import PICTURE_SUFFIXES, TIFF_SUFFIXES, image_suffix
 from monai_topo.registration import AffineResult
 from monai_topo.utils.checks import host_array
 from monai_topo.utils.files import require_free
@@ -16,7 +16,11 @@ from monai_topo.utils.files import require_free
 
 def save_resampled(result: AffineResult, image: MetaTensor, mode: str, path: Path) -> None:
     resampled = result.resample(image, mode)
-    if mode == "bilinear" and image_suffix(path) in PICTURE_SUFFIXES and not image.is_floating_point():
+    if (
+        mode == "bilinear"
+        and image_suffix(path) in (*PICTURE_SUFFIXES, *TIFF_SUFFIXES)
+        and not image.is_floating_point()
+    ):
         resampled.data = resampled.round().to(image.dtype)
     write_image(resampled, path)
 
