@@ -19,6 +19,7 @@ _BLUR = 0.55
 _FEWEST_SLICES = 4
 # A voxel stands out of the background from this share of the intensity range on.
 _FOREGROUND = 0.06
+# A blurred voxel is known if it has this share of the most known input that any has.
 _LEAST_KNOWN = 0.3
 
 
@@ -39,13 +40,13 @@ class Level:
 
     Attributes:
         blur: the standard deviation of the blur so far, in world units.
-        threshold: the value above which a voxel is foreground.
+        dark: the value of the background.
     """
 
     voxels: np.ndarray
     affine: np.ndarray
     blur: float
-    threshold: float
+    dark: float
 
     @classmethod
     def of(cls, voxels: np.ndarray, affine: np.ndarray) -> Level:
@@ -64,6 +65,12 @@ class Level:
     def axes(self) -> np.ndarray:
         """Which axes have more than one voxel."""
         return np.array(self.voxels.shape) > 1
+
+    @cached_property
+    def threshold(self) -> float:
+        """The value above which a voxel is foreground. Blur dims a sparse image, so it follows the level's own range."""
+        brightest = float(np.fmax.reduce(self.voxels, None))
+        return self.dark + _FOREGROUND * (brightest - self.dark) if brightest > self.dark else -np.inf
 
     @cached_property
     def foreground(self) -> np.ndarray:
@@ -91,10 +98,8 @@ class Level:
     def rough_foreground_side(self) -> float:
         """``foreground_side`` of an image that is not normalized yet, from a sample."""
         levels, sample = self.intensities, regular_sample(self.voxels.squeeze())
-        share = np.mean(
-            abs(sample - levels.background) > _FOREGROUND * (levels.ceiling - levels.background),
-            where=sample >= levels.low,
-        ) * np.mean(sample >= levels.low)
+        stands_out = abs(sample - levels.background) > _FOREGROUND * (levels.ceiling - levels.background)
+        share = np.mean(stands_out & (sample >= levels.low))
         return self.side * max(float(share), 0.01) ** (1 / self.axes.sum())
 
     def world_points(self, flat: np.ndarray) -> np.ndarray:
@@ -107,8 +112,7 @@ class Level:
         level = self._smoothed(spacing, levels.low, levels.ceiling)
         np.divide(level.voxels, span, out=level.voxels)
         dark = 0.0 if levels.zero_is_outside else (levels.background - levels.low) / span
-        # Blur dims a sparse image, so the threshold follows what is left of its range.
-        return Level(level.voxels, level.affine, level.blur, dark + _FOREGROUND * (np.nanmax(level.voxels) - dark))
+        return Level(level.voxels, level.affine, level.blur, dark)
 
     def reduced(self, spacing: float) -> Level:
         return self._smoothed(spacing, 0.0, 1.0)
@@ -137,6 +141,6 @@ class Level:
         voxels = smooth(low, high, np.nan)
         if np.isnan(voxels.sum()):  # Average the known voxels alone.
             known = 1 - smooth(0, 0, 1)
-            voxels = smooth(low, high, 0) / np.where(known >= _LEAST_KNOWN, known, np.nan)
+            voxels = smooth(low, high, 0) / np.where(known >= _LEAST_KNOWN * known.max(), known, np.nan)
         grid = VoxelGrid(self.voxels.shape, self.affine).resized(tuple(shape))
-        return Level(voxels, grid.affine, max(_BLUR * spacing, self.blur), self.threshold)
+        return Level(voxels, grid.affine, max(_BLUR * spacing, self.blur), self.dark)

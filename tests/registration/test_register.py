@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings, strategies
 from monai import transforms
 from monai.data import MetaTensor
 from scipy import ndimage
@@ -174,3 +175,28 @@ def test_an_identical_pair_stays_exact_and_a_slight_shift_is_still_seen(dims, sh
     result = register(posed(fixed, pose), fixed)
     assert mean_error(result.matrix, pose, fixed) <= shift / 5 + 1e-3
     assert result.similarity_after >= result.similarity_before - shift / 10
+
+
+@settings(max_examples=40)
+@given(strategies.integers(0, 2**32))
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_sparse_inverted_and_mostly_unknown_images_give_a_sound_matrix(seed):
+    random = np.random.default_rng(seed)
+    dims, images = random.integers(2, 4), []
+    for _ in range(2):
+        image = ndimage.gaussian_filter(random.random(random.integers(8, 48, dims)), random.choice([0, 2]))
+        image[image < np.quantile(image, random.choice([0, 0.9, 0.999]))] = 0
+        image[random.random(image.shape) < random.choice([0, 0.97])] = np.nan
+        image.flat[:2] = 0, 1
+        affine = np.diag([*random.uniform(0.3, 4, 3), 1])
+        images.append(MetaTensor(image[None] * random.choice([1, -1]), affine=torch.tensor(affine)))
+    result = register(*images)
+    assert np.linalg.det(result.matrix) > 0
+    assert np.linalg.cond(result.matrix[:dims, :dims]) <= 2
+    assert 0 <= result.similarity_after <= 1
+
+
+@DIMS
+def test_a_dark_body_on_a_bright_background(dims):
+    fixed, pose = head_scan(dims)[0], random_pose(8, dims)
+    assert mean_error(register(2 - resampled_copy(fixed, pose), 2 - fixed).matrix, pose, fixed) < 0.2
