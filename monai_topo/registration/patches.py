@@ -19,7 +19,7 @@ _PATCHES_PER_JOB = 900
 # Comparing a patch costs about as much as visiting this many voxels.
 _PATCH_COST = 300
 # Steps fall short where the images differ, as the template's curvature overstates that of the measure.
-_OVERSHOOT = 1.5
+_GAINS = (1.0, 4.0)
 _DAMPING = 1e-3
 _PAIRS_OF_3, _PAIRS_OF_4 = np.triu_indices(3), np.triu_indices(4)
 
@@ -137,13 +137,18 @@ class Patches:
         """Improve each pose within ``model``, until its step is below ``tolerance`` voxels or ``steps`` are taken."""
         generators, poses = model_generators(model, self.dims), poses.copy()
         moving_on, identity = np.arange(len(poses)), np.eye(len(generators))
+        gains, last = np.ones(len(poses)), np.zeros((len(poses), 12))
         for _ in range(steps):
             comparison = self.compare(other, poses[moving_on])
             hessians = generators @ comparison.hessians @ generators.T
             damping = _DAMPING * np.trace(hessians, axis1=1, axis2=2) / len(generators) + 1e-12
             pulls = (comparison.gradients @ generators.T)[..., None]
             updates = np.linalg.solve(hessians + damping[:, None, None] * identity, pulls)[..., 0] @ generators
-            updates *= 1 + (_OVERSHOOT - 1) * (1 - comparison.agreement[:, None])
+            # Barzilai and Borwein's rule: how much of the last step is asked for again tells how far it fell short.
+            left = (updates * last[moving_on]).sum(1) / ((last[moving_on] ** 2).sum(1) + 1e-30)
+            gains[moving_on] = (gains[moving_on] / (1 - left.clip(max=0.5))).clip(*_GAINS)
+            last[moving_on] = updates
+            updates *= gains[moving_on, None]
             lengths = np.linalg.norm(updates, axis=1) * self.radius / self.voxel_size
             half = np.zeros((len(updates), 4, 4))
             half[:, :3] = (updates / np.maximum(2 * lengths, 2)[:, None]).reshape(-1, 3, 4)
