@@ -17,7 +17,7 @@ from monai_topo.io.images import ImageSource, read_image
 from monai_topo.io.transform_files import ImageSpace, read_transform, write_transform
 from monai_topo.utils.checks import host_array
 
-# Unrelated scans reach about 0.06 by chance, and different people in different contrasts 0.14 or more.
+# Unrelated scans reach about 0.06 by chance, and different people in different contrasts 0.15 or more.
 UNRELATED_BELOW = 0.1
 
 
