@@ -68,7 +68,7 @@ class Level:
 
     @cached_property
     def threshold(self) -> float:
-        """The value above which a voxel is foreground. Blur dims a sparse image, so it follows the level's own range."""
+        """The value above which a voxel is foreground. Blur dims a sparse image, so each level has its own."""
         brightest = float(np.fmax.reduce(self.voxels, None))
         return self.dark + _FOREGROUND * (brightest - self.dark) if brightest > self.dark else -np.inf
 
