@@ -26,7 +26,7 @@ def save_panels(rows: list[list[Panel]], path: Path) -> None:
     figure = Figure((9, 3.4 * len(rows)), layout="constrained")
     for row, axes in zip(rows, figure.subplots(len(rows), len(rows[0])), strict=True):
         for panel, axis in zip(row, axes, strict=True):
-            axis.imshow(panel.image.expand(3, -1, -1).permute(2, 1, 0).clamp(0, 1), origin="lower")
+            axis.imshow(panel.image.expand(3, -1, -1).permute(2, 1, 0).clamp(0, 1).numpy(), origin="lower")
             axis.set_title(panel.title, fontsize=10)
             axis.set_axis_off()
     figure.savefig(path, dpi=100)
