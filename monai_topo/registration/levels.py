@@ -58,8 +58,12 @@ class Level:
         return cls(voxels[box], affine @ translation_matrix(np.array([part.start for part in box])), 0.0, 0.0)
 
     @property
+    def grid(self) -> VoxelGrid:
+        return VoxelGrid(self.voxels.shape, self.affine)
+
+    @property
     def spacing(self) -> np.ndarray:
-        return np.linalg.norm(self.affine[:3, :3], axis=0)
+        return self.grid.spacing
 
     @property
     def axes(self) -> np.ndarray:
@@ -103,7 +107,7 @@ class Level:
         return self.side * max(float(share), 0.01) ** (1 / self.axes.sum())
 
     def world_points(self, flat: np.ndarray) -> np.ndarray:
-        return np.column_stack(np.unravel_index(flat, self.voxels.shape)) @ self.affine[:3, :3].T + self.affine[:3, 3]
+        return self.grid.to_world(np.column_stack(np.unravel_index(flat, self.voxels.shape)))
 
     def normalized(self, spacing: float) -> Level:
         """The first level of an image: at about ``spacing``, with intensities in [0, 1]."""
@@ -142,5 +146,5 @@ class Level:
         if np.isnan(voxels.sum()):  # Average the known voxels alone.
             known = 1 - smooth(0, 0, 1)
             voxels = smooth(low, high, 0) / np.where(known >= _LEAST_KNOWN * known.max(), known, np.nan)
-        grid = VoxelGrid(self.voxels.shape, self.affine).resized(tuple(shape))
+        grid = self.grid.resized(tuple(shape))
         return Level(voxels, grid.affine, max(_BLUR * spacing, self.blur), self.dark)

@@ -93,7 +93,7 @@ class Patches:
         textured = tensors.any((1, 2))
         # How many such patches would fit side by side.
         self.independent = len(level.foreground) * textured.sum() / max(len(centers), 1) / len(offsets)
-        points = centers[textured] @ level.affine[:3, :3].T + level.affine[:3, 3]
+        points = level.grid.to_world(centers[textured])
         # Positions about their middle and in units of their spread keep the normal equations well conditioned.
         self.center = points.mean(0) if len(points) else np.zeros(3)
         self.voxel_size = float(level.spacing[level.axes].max())

@@ -72,5 +72,5 @@ def search_poses(template: Level, other: Level, rotations: np.ndarray, scale: fl
     voxels = np.column_stack(np.unravel_index(places[best], edges.shape[:3])) + [each.start for each in box]
     poses = np.tile(np.eye(4), (len(best), 1, 1))
     poses[:, :3, :3] = linears[best]
-    poses[:, :3, 3] = voxels @ other.affine[:3, :3].T + other.affine[:3, 3] - linears[best] @ anchor
+    poses[:, :3, 3] = other.grid.to_world(voxels) - linears[best] @ anchor
     return poses

@@ -6,6 +6,7 @@ import json
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ class RegistrationCase:
     model: str
     out: Path
 
+    @cached_property
     def _settings(self) -> dict[str, str]:
         return {"transform": self.model, **{role: _checksum(path) for role, path in self.inputs.items()}}
 
@@ -56,7 +58,7 @@ class RegistrationCase:
         """The record in ``out``, if it is of these very inputs and settings."""
         try:
             record = json.loads((self.out / RECORD).read_bytes())
-            return record if record["settings"] == self._settings() else None
+            return record if record["settings"] == self._settings else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 
@@ -83,7 +85,7 @@ class RegistrationCase:
         result = register(images["moving"], images["fixed"], self.model, **masks)
         record = {
             "format_version": _FORMAT_VERSION,
-            "settings": self._settings(),
+            "settings": self._settings,
             "files": files,
             "matrix": result.matrix.tolist(),
             "similarity_before": result.similarity_before,
