@@ -1,5 +1,6 @@
 import json
 
+import itk
 import numpy as np
 import PIL.Image
 import pytest
@@ -70,6 +71,15 @@ def test_other_results_and_inputs_are_not_overwritten(study, capsys):
     assert (study / "out/transform.tfm").read_bytes() == first
     assert run(f"{command} --transform translation --overwrite") == 0
     assert (study / "out/transform.tfm").read_bytes() != first
+
+
+def test_new_voxels_under_the_same_detached_header_are_not_skipped(study, capsys):
+    itk.imwrite(itk.imread("scans/a_T1.nii"), "scan.mhd")
+    command = "register --moving scan.mhd --fixed fixed.nii.gz --out out"
+    assert run(command) == 0
+    np.fromfile("scan.raw", np.float32)[::-1].tofile("scan.raw")
+    assert run(command) == 1
+    assert "--overwrite" in capsys.readouterr().err
 
 
 def test_an_unrelated_pair_is_flagged_everywhere(study, capsys):

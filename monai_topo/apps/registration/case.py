@@ -23,12 +23,23 @@ RECORD = "result.json"
 _FORMAT_VERSION = 1
 
 
+def _files_of(path: Path) -> list[Path]:
+    """The files that hold an image. A detached header's voxels lie beside it, under its name."""
+    if path.is_dir():
+        return sorted(filter(Path.is_file, path.iterdir()))
+    if image_suffix(path) in (".mhd", ".nhdr"):
+        return sorted(
+            file for file in path.parent.iterdir() if file.is_file() and file.name.startswith(f"{path.stem}.")
+        )
+    return [path]
+
+
 def _checksum(path: Path) -> str:
     """Of the content, so that moving a study keeps its results and editing a scan does not."""
     if not path.exists():
         return str(path)
     checksum = 0
-    for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+    for file in _files_of(path):
         with file.open("rb") as stream:
             while block := stream.read(1 << 20):
                 checksum = zlib.crc32(block, checksum)
