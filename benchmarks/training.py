@@ -1,66 +1,91 @@
-"""A training loop with a time budget, which resumes after an interruption."""
+"""What the experiments share: their options, a training loop that resumes, and results that are computed once."""
 
 from __future__ import annotations
 
 import argparse
-import math
-import time
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 from tqdm import tqdm
 
-from benchmarks.measure import data_parser
+from benchmarks.measure import data_parser, median_seconds
 from monai_topo.utils.files import written_whole
 
-_SECONDS_BETWEEN_SAVES = 30
+_STEPS_BETWEEN_SAVES = 100
+_WARM_UP_STEPS = 50
+# The learning rate falls to zero over this last share of the steps.
+_DECAY_SHARE = 0.6
+
+LossAtStep = Callable[[int], torch.Tensor]
 
 
-def training_parser(description: str | None, minutes: float, checkpoint: str) -> argparse.ArgumentParser:
+def training_parser(description: str | None, name: str) -> argparse.ArgumentParser:
     parser = data_parser(description)
-    parser.add_argument("--minutes", type=float, default=minutes, help="the training time")
-    parser.add_argument("--checkpoint", type=Path, default=Path("runs", checkpoint), help="resumed if it exists")
+    parser.add_argument("--out", type=Path, default=Path("runs", name), help="the work folder; a rerun resumes from it")
+    parser.add_argument("--device", type=torch.device, default="cuda" if torch.cuda.is_available() else "cpu")
     return parser
 
 
-def train_for(
-    minutes: float,
-    checkpoint: Path,
+def experiment_parser(description: str | None, name: str) -> argparse.ArgumentParser:
+    parser = training_parser(description, name)
+    parser.add_argument("--size", choices=("small", "paper", "trial"), default="small", help="'paper' needs a GPU")
+    return parser
+
+
+def remembered(path: Path, compute: Callable[[], Any]) -> Any:
+    """The JSON in ``path``, which ``compute`` provides the first time."""
+    if not path.exists():
+        with written_whole(path) as temporary:
+            temporary.write_text(json.dumps(compute()))
+    return json.loads(path.read_text())
+
+
+def _take_step(network: torch.nn.Module, optimizers: list[torch.optim.Optimizer], loss: torch.Tensor) -> float:
+    network.zero_grad()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    for optimizer in optimizers:
+        optimizer.step()
+    return loss.item()
+
+
+def step_seconds(network: torch.nn.Module, loss_at: LossAtStep) -> float:
+    """The time of a training step that leaves the weights as they are."""
+    optimizers = [torch.optim.Adam(network.parameters(), 0.0)]
+    return median_seconds(lambda: _take_step(network.train(), optimizers, loss_at(0)))
+
+
+def train(
     network: torch.nn.Module,
-    batches: Iterable[Any],
-    loss_of: Callable[[Any], torch.Tensor],
-    rate: float,
-) -> int:
-    """Train with Adam, a short warm-up and a cosine decay over ``minutes``. Returns the number of steps."""
-    optimizer, steps, seconds, budget = torch.optim.Adam(network.parameters()), 0, 0.0, 60 * minutes
+    optimizers: list[torch.optim.Optimizer],
+    loss_at: LossAtStep,
+    steps: int,
+    checkpoint: Path,
+    seed: int = 0,
+    until: int | None = None,
+) -> None:
+    """Train for ``steps``, or the first ``until`` of them, from ``checkpoint`` if it exists.
+
+    Each step seeds torch afresh, so methods with one seed see the same batches, and an interruption changes nothing.
+    """
+    parts, first, last, mean = [network, *optimizers], 0, until or steps, 0.0
     if checkpoint.exists():
-        state = torch.load(checkpoint, weights_only=True)
-        network.load_state_dict(state["network"])
-        optimizer.load_state_dict(state["optimizer"])
-        steps, seconds = state["steps"], state["seconds"]
-    start, saved = time.monotonic() - seconds, seconds
-    with tqdm(total=round(budget), initial=int(seconds), unit="s", desc="training", mininterval=5) as progress:
-        while seconds < budget:
-            for batch in batches:
-                optimizer.param_groups[0]["lr"] = (
-                    rate * min(1, steps / 50) * math.cos(math.pi / 2 * seconds / budget) ** 2
-                )
-                optimizer.zero_grad()
-                loss = loss_of(batch)
-                loss.backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                optimizer.step()
-                steps, seconds = steps + 1, time.monotonic() - start
-                progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-                progress.update(int(min(seconds, budget)) - progress.n)
-                if seconds >= min(saved + _SECONDS_BETWEEN_SAVES, budget):
-                    state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
-                    with written_whole(checkpoint) as temporary:
-                        torch.save({**state, "steps": steps, "seconds": seconds}, temporary)
-                    saved = seconds
-                if seconds >= budget:
-                    break
+        first, states = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    network.train()
+    progress = tqdm(range(first, last), checkpoint.stem, last, initial=first, mininterval=10, disable=first >= last)
+    for step in progress:
+        share = min((step + 1) / _WARM_UP_STEPS, 1, (1 - step / steps) / _DECAY_SHARE)
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = share * optimizer.defaults["lr"]
+        torch.manual_seed(seed * 10**7 + step)
+        mean += (_take_step(network, optimizers, loss_at(step)) - mean) / min(step - first + 1, 50)
+        progress.set_postfix(loss=f"{mean:.3f}", refresh=False)
+        if (step + 1) % _STEPS_BETWEEN_SAVES == 0 or step + 1 == last:
+            with written_whole(checkpoint) as temporary:
+                torch.save((step + 1, [part.state_dict() for part in parts]), temporary)
     network.eval()
-    return steps

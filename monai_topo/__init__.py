@@ -18,7 +18,15 @@ from monai_topo.metrics import (
     JunctionF1Metric,
     StreetMoverDistanceMetric,
 )
-from monai_topo.networks import AffinePrediction, C2FViTAffine
+from monai_topo.networks import (
+    AffinePrediction,
+    C2FViTAffine,
+    ConvNetAffine,
+    ExpectedInput,
+    TemplateC2FViT,
+    VesselFCN,
+    VTNAffine,
+)
 from monai_topo.registration import AffineResult, register
 from monai_topo.transforms import (
     CenterOfMassInit,
@@ -53,7 +61,9 @@ __all__ = [
     "CenterlineBoundaryDiceLoss",
     "CenterlineCrossEntropyLoss",
     "ClDiceMetric",
+    "ConvNetAffine",
     "EulerErrorMetric",
+    "ExpectedInput",
     "JunctionF1Metric",
     "MeanBettiError",
     "MeanClDice",
@@ -78,6 +88,9 @@ __all__ = [
     "SoftDiceclDiceLoss",
     "SoftclDiceLoss",
     "StreetMoverDistanceMetric",
+    "TemplateC2FViT",
+    "VTNAffine",
+    "VesselFCN",
     "data",
     "geometry",
     "io",

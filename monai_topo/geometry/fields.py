@@ -22,7 +22,7 @@ def _along(values: torch.Tensor, axis: int, dims: int) -> torch.Tensor:
     return values.view([-1] + [1 for _ in range(dims - 1 - axis)])
 
 
-def _apply_to_grid(matrix: torch.Tensor, shape: list[int]) -> torch.Tensor:
+def grid_positions(matrix: torch.Tensor, shape: list[int]) -> torch.Tensor:
     """(B, d, *shape): ``matrix`` times the normalized position of each voxel. Only the last sum has the full size."""
     dims = len(shape)
     columns = matrix.reshape(list(matrix.shape) + [1 for _ in shape])
@@ -39,16 +39,17 @@ def theta_to_ddf(theta: torch.Tensor, shape: list[int]) -> torch.Tensor:
         (B, d, *shape) in voxels, with channel i along array axis i.
     """
     units = vector_like([voxels_per_unit(size) for size in shape], theta)
-    return _apply_to_grid((theta - identity_like(len(shape), theta)).flip(1) * units.unsqueeze(1), shape)
+    return grid_positions((theta - identity_like(len(shape), theta)).flip(1) * units.unsqueeze(1), shape)
 
 
-def _sample(image: torch.Tensor, normalized: torch.Tensor) -> torch.Tensor:
+def sample_at(image: torch.Tensor, normalized: torch.Tensor) -> torch.Tensor:
+    """(B, C, ...) images at (B, d, ...) normalized positions: linear, with zeros outside."""
     return functional.grid_sample(image, normalized.movedim(1, -1), padding_mode="zeros", align_corners=True)
 
 
 def warp_by_theta(image: torch.Tensor, theta: torch.Tensor) -> torch.Tensor:
     """Resample (B, C, ...) images through normalized matrices: linear, with zeros outside."""
-    return _sample(image, _apply_to_grid(theta, list(image.shape[2:])))
+    return sample_at(image, grid_positions(theta, list(image.shape[2:])))
 
 
 def voxel_positions(ddf: torch.Tensor) -> list[torch.Tensor]:
@@ -64,4 +65,4 @@ def warp_by_ddf(image: torch.Tensor, ddf: torch.Tensor) -> torch.Tensor:
     """What ``Warp(padding_mode="zeros")`` gives, with a cheaper backward pass."""
     positions = voxel_positions(ddf)
     normalized = [position / voxels_per_unit(ddf.shape[axis + 2]) - 1 for axis, position in enumerate(positions)]
-    return _sample(image, torch.stack(normalized[::-1], 1))
+    return sample_at(image, torch.stack(normalized[::-1], 1))

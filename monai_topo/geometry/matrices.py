@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import torch
+from torch.nn import functional
 
 
 def multiply(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
@@ -44,6 +45,31 @@ def shear_scale_matrix(shears: torch.Tensor, scales: torch.Tensor) -> torch.Tens
 def about_center(linear: torch.Tensor, translation: torch.Tensor, center: torch.Tensor) -> torch.Tensor:
     """``C linear C⁻¹ T``: translate, then apply ``linear`` about ``center``."""
     return torch.cat([linear, multiply(linear, (translation - center).unsqueeze(2)) + center.unsqueeze(2)], 2)
+
+
+def move_points(theta: torch.Tensor, points: torch.Tensor) -> torch.Tensor:
+    """(B, d, N) or (d, N) points under each matrix."""
+    return multiply(theta[:, :, :-1], points) + theta[:, :, -1:]
+
+
+def compose_thetas(outer: torch.Tensor, inner: torch.Tensor) -> torch.Tensor:
+    """``inner``, then ``outer``."""
+    return torch.cat([multiply(outer[:, :, :-1], inner[:, :, :-1]), move_points(outer, inner[:, :, -1:])], 2)
+
+
+def invert_thetas(theta: torch.Tensor) -> torch.Tensor:
+    linear = torch.linalg.inv_ex(theta[:, :, :-1])[0]  # Plain inv would wait for the device.
+    return torch.cat([linear, -multiply(linear, theta[:, :, -1:])], 2)
+
+
+def fit_thetas(sources: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """The least-squares matrices from (d, N) points to (B, d, N) points, under (B, 1, N) weights that sum to 1."""
+    lifted = functional.pad(sources, [0, 0, 0, 1], value=1.0)
+    weighted = (weights * lifted).transpose(1, 2)
+    # The ridge leaves at the identity whatever the weights do not determine.
+    normal = multiply(lifted, weighted) + 1e-5 * torch.eye(len(lifted), dtype=lifted.dtype, device=lifted.device)
+    change = multiply(multiply(targets - sources, weighted), torch.linalg.inv_ex(normal)[0])
+    return identity_like(len(sources), sources) + change
 
 
 def change_frame(theta: torch.Tensor, scale: torch.Tensor, offset: torch.Tensor) -> torch.Tensor:

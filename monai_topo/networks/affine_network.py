@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import nn
@@ -35,6 +35,22 @@ class AffinePrediction(NamedTuple):
     parameters: torch.Tensor
 
 
+class ExpectedInput(NamedTuple):
+    """The images that a network was trained on. ``register`` brings any scan into this form.
+
+    Attributes:
+        orientation: the directions of the array's axes, such as ``"RAS"``.
+        spacing: the side of a voxel, in millimetres.
+        field_of_view: the side of the cube around the foreground's centre, in millimetres.
+        intensity: how values are scaled.
+    """
+
+    orientation: str
+    spacing: float
+    field_of_view: float
+    intensity: str = "background to 0, and the 99th percentile of the brighter half to 1"
+
+
 def _scaled_to_unit_range(levels: list[torch.Tensor]) -> list[torch.Tensor]:
     """Map the smallest range that holds [0, 1] and the image onto [0, 1]. NaN and infinities become 0."""
     finite = levels[0].detach().nan_to_num(0.0, 0.0, 0.0)
@@ -43,8 +59,18 @@ def _scaled_to_unit_range(levels: list[torch.Tensor]) -> list[torch.Tensor]:
     return [((level - low) / (high - low)).nan_to_num(0.0, 0.0, 0.0) for level in levels]
 
 
+def parameter_layer(spatial_dims: int, width: int) -> nn.Linear:
+    """A head's last layer. It starts near the identity but not at zero, which would starve every other layer."""
+    layer = nn.Linear(width, spatial_dims * (spatial_dims + 1), bias=False)
+    nn.init.normal_(layer.weight, std=1e-5)
+    return layer
+
+
 class AffineNetwork(nn.Module):
     """Base of the affine networks. A subclass estimates the transform between pyramids of ``img_size`` cubes."""
+
+    # TorchScript would try to compile this one.
+    __jit_ignored_attributes__: ClassVar[list[str]] = ["expected_input"]
 
     def __init__(self, spatial_dims: int, img_size: int, levels: int, transform: str, parameterization: str) -> None:
         super().__init__()
@@ -56,6 +82,7 @@ class AffineNetwork(nn.Module):
             raise ValueError("transform='rigid' needs parameterization='decoupled': free matrix entries are not rigid.")
         self.spatial_dims, self.img_size, self.levels = int(spatial_dims), int(img_size), levels
         self.transform, self.parameterization = transform, parameterization
+        self.expected_input: ExpectedInput | None = None
 
     def forward(self, moving: torch.Tensor, fixed: torch.Tensor | None = None) -> torch.Tensor:
         """

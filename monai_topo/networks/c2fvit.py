@@ -57,9 +57,23 @@ class C2FViTAffine(AffineNetwork):
             raise ValueError(f"img_size must be a multiple of {_STRIDES[-1]}, got {img_size}.")
         if embed_dim % num_heads:
             raise ValueError(f"embed_dim must be a multiple of num_heads, got {embed_dim} and {num_heads}.")
-        self.stages = nn.ModuleList(
-            C2FViTStage(spatial_dims, embed_dim, depth, num_heads, stride, stride == _STRIDES[0]) for stride in _STRIDES
-        )
+        self.stages = nn.ModuleList(self._stage(embed_dim, depth, num_heads, stride) for stride in _STRIDES)
+
+    def _stage(self, width: int, depth: int, heads: int, stride: int) -> nn.Module:
+        return C2FViTStage(self.spatial_dims, width, depth, heads, stride, stride == _STRIDES[0])
+
+    @staticmethod
+    def from_pretrained(name: str | os.PathLike[str] = "brain") -> C2FViTAffine:
+        """A compact network for head scans of any MR contrast, with or without skull, from inside the package.
+
+        Pass it to ``register``, which prepares scans as its ``expected_input`` asks.
+
+        Args:
+            name: ``"brain"``, or a file that the training command wrote.
+        """
+        from monai_topo.networks.pretrained import load_pretrained  # It builds a subclass.
+
+        return load_pretrained(name)
 
     @classmethod
     def from_official_checkpoint(

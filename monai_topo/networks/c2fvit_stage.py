@@ -7,6 +7,8 @@ from monai.networks.layers import Conv
 from torch import nn
 from torch.nn import functional
 
+from monai_topo.networks.affine_network import parameter_layer
+
 
 class TokenLinear(nn.Linear):
     """``nn.Linear`` as a 1 x 1 convolution, which torch runs up to twice as fast on a CPU."""
@@ -85,9 +87,7 @@ class C2FViTStage(nn.Module):
         self.embed = convolution(2, width, 2 * stride - 1, stride, padding=stride - 1)
         self.squeeze = None if is_first else convolution(width, width, 3, padding=1)
         self.blocks = nn.Sequential(*(C2FViTBlock(spatial_dims, width, heads) for _ in range(depth)))
-        output = nn.Linear(width // 2, spatial_dims * (spatial_dims + 1), bias=False)
-        # Near the identity, but not zero, which would leave every other layer without a gradient.
-        nn.init.normal_(output.weight, std=1e-5)
+        output = parameter_layer(spatial_dims, width // 2)
         self.head = nn.Sequential(nn.Linear(width, width // 2, bias=False), nn.ReLU(), output)
         # With no normalisation, torch's default weights let the image fade out, and training starts on a long plateau.
         for name, parameter in self.named_parameters():

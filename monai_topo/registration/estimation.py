@@ -106,7 +106,9 @@ def _best_distinct(patches: Patches, poses: np.ndarray, merits: np.ndarray, coun
     return chosen
 
 
-def _pyramids(moving: Level, fixed: Level, stages: tuple[Stage, ...]) -> tuple[list[Level], list[Level], bool]:
+def _pyramids(
+    moving: Level, fixed: Level, stages: tuple[Stage, ...], searched: bool = True
+) -> tuple[list[Level], list[Level], bool]:
     """The levels of the template and of the other image, coarse to fine, and whether the template is ``moving``.
 
     The template is the fixed image unless the moving one shows clearly less, as a slab does.
@@ -118,7 +120,8 @@ def _pyramids(moving: Level, fixed: Level, stages: tuple[Stage, ...]) -> tuple[l
     # Neither image is used at a finer resolution than the other has.
     least = max(image.spacing[image.axes].min() for image in (moving, fixed))
     spacings = [max(side / stage.side, least) for stage in stages]
-    spacings[0] = max(spacings[0], other.side / _LARGEST_SEARCH ** (1 / other.axes.sum()))
+    if searched:
+        spacings[0] = max(spacings[0], other.side / _LARGEST_SEARCH ** (1 / other.axes.sum()))
     pyramids = []
     for image in (template, other):
         levels = [image.normalized(spacings[-1])]
@@ -169,13 +172,22 @@ def _attempt(
 
     pose = nearest_in_model(poses[0], model, dims, patches[-1].center)
     comparison = patches[-1].compare(others[-1], np.stack([start, pose]))
-    merits, similarities = _merit(comparison), _similarity(patches[-1], comparison).tolist()
+    merits, scores = _merit(comparison), _similarity(patches[-1], comparison).tolist()
     # Interpolation costs a little merit, so a small true shift may score just below the start.
     has_moved = patches[-1].distances(start[None], pose[None]).item() > _NEGLIGIBLE
     end = int(merits[0] < merits[1] * (_START_ADVANTAGE if has_moved else 1))
     pose = (start, pose)[end]
     matrix = homogeneous((np.linalg.inv(pose) if swapped else pose)[:dims, [*range(dims), 3]])
-    return Estimate(matrix, similarities[0], similarities[end], float(merits[end]))
+    return Estimate(matrix, scores[0], scores[end], float(merits[end]))
+
+
+@shared_threads()
+def similarities(moving: Level, fixed: Level, matrices: np.ndarray) -> list[float]:
+    """The similarity under each matrix, as ``estimate_matrix`` measures it."""
+    stage = _STAGES[int(fixed.axes.sum())][-1]
+    (template,), (other,), swapped = _pyramids(moving, fixed, (stage,), searched=False)
+    patches = Patches(template, stage.patches)
+    return _similarity(patches, patches.compare(other, np.linalg.inv(matrices) if swapped else matrices)).tolist()
 
 
 @shared_threads()

@@ -93,7 +93,7 @@ class Level:
 
     @property
     def centroid(self) -> np.ndarray:
-        return self.world_points(self.foreground).mean(0)
+        return self.grid.to_world(np.mean(np.unravel_index(self.foreground, self.voxels.shape), 1))
 
     @cached_property
     def intensities(self) -> IntensityRange:
