@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import nibabel
 import numpy as np
@@ -21,9 +22,9 @@ def _ras_matrix(linear: np.ndarray, shift: np.ndarray, center: np.ndarray) -> np
     return FLIP @ nibabel.affines.from_matvec(linear, shift + center - linear @ center) @ FLIP
 
 
-def ours(moving: Path, fixed: Path) -> Run:
+def ours(moving: Path, fixed: Path, **options: Any) -> Run:
     images = [LoadImage(ensure_channel_first=True)(path) for path in (moving, fixed)]
-    return lambda: register(*images).matrix
+    return lambda: register(*images, **options).matrix
 
 
 def elastix(moving: Path, fixed: Path, transform: str = "affine", start: str = "CenterOfGravity") -> Run:

@@ -18,7 +18,7 @@ from monai_topo.networks.pretrained import save_pretrained
 
 ARGUMENTS = {"spatial_dims": 3, "img_size": 64, "embed_dim": 96, "depth": 2, "num_heads": 2}
 EXPECTED = ExpectedInput("RAS", spacing=3.75, field_of_view=240.0)
-BATCH, RATE, LARGEST_TURN = 8, 7e-3, 60
+BATCH, RATE, LARGEST_TURN = 8, 4e-3, 60
 # Drawing a scan costs as much as learning from it, so a step draws few and reuses recent ones.
 NEW_SCANS, RECENT_SCANS = 2, 256
 # Before each stage the pose is disturbed by up to this many times 6°, 6% in size and 5 mm, as real scans are harder.
@@ -32,7 +32,7 @@ class ConvolutionMuon(torch.optim.Muon):
     def __init__(self, weights: list[torch.nn.Parameter]) -> None:
         self.weights = weights
         rows = [weight.detach().view(len(weight), -1) for weight in weights]
-        super().__init__(rows, RATE, weight_decay=0.02, momentum=0.9, adjust_lr_fn="match_rms_adamw")
+        super().__init__(rows, RATE, weight_decay=0.1, momentum=0.9, adjust_lr_fn="match_rms_adamw")
 
     def step(self) -> None:
         for rows, weight in zip(self.param_groups[0]["params"], self.weights, strict=True):
@@ -91,7 +91,7 @@ class Objective:
 
 def main() -> None:
     parser = training_parser(__doc__, "pretraining")
-    parser.add_argument("--steps", type=int, default=13_000)
+    parser.add_argument("--steps", type=int, default=12_000)
     arguments = parser.parse_args()
     torch.manual_seed(0)
     network = TemplateC2FViT(**ARGUMENTS).to(arguments.device)

@@ -46,7 +46,7 @@ def remembered(path: Path, compute: Callable[[], Any]) -> Any:
 def _take_step(network: torch.nn.Module, optimizers: list[torch.optim.Optimizer], loss: torch.Tensor) -> float:
     network.zero_grad()
     loss.backward()
-    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)
     for optimizer in optimizers:
         optimizer.step()
     return loss.item()

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from monai_topo.apps.bundle_support import BUNDLE_NAMES, copy_bundle
 from monai_topo.apps.demo import run_demo
 from monai_topo.apps.evaluation import evaluate_pairs, pairs_by_name, pairs_from_table
 from monai_topo.apps.evaluation.scoring import OPTIONAL_COLUMNS
@@ -39,6 +40,12 @@ def _apply(options: argparse.Namespace) -> bool:
     files = options.transform, options.moving, options.fixed, options.out
     mode = apply_transform_file(*files, options.mode, options.overwrite)
     print(f"Saved {options.out}, resampled with --mode {mode}.")
+    return True
+
+
+def _bundle(options: argparse.Namespace) -> bool:
+    folder = copy_bundle(options.name, options.out or options.name)
+    print(f"Copied to {folder}. In that folder, run: python -m monai.bundle run --config_file configs/train.yaml")
     return True
 
 
@@ -77,6 +84,11 @@ def _parser() -> argparse.ArgumentParser:
     apply.add_argument("--out", type=Path, required=True, help="the file to write")
     apply.add_argument("--mode", choices=RESAMPLING_MODES, help="by default, nearest for a label map and else bilinear")
     apply.set_defaults(run=_apply)
+
+    bundle = commands.add_parser("bundle", help="copy a MONAI bundle out of the package, to run and edit")
+    bundle.add_argument("name", type=str.lower, choices=BUNDLE_NAMES)
+    bundle.add_argument("--out", type=Path, help="a new or empty folder (the bundle's name)")
+    bundle.set_defaults(run=_bundle)
 
     for command in (evaluate, register, apply):
         command.add_argument("--overwrite", action="store_true", help="replace earlier results")

@@ -8,6 +8,7 @@ from monai_topo.metrics.graph_measures import (
     compute_junction_f1,
     compute_street_mover_distance,
 )
+from monai_topo.metrics.registration_scores import compute_dsc30, compute_label_dice
 
 __all__ = [
     "BettiErrorMetric",
@@ -17,8 +18,10 @@ __all__ = [
     "StreetMoverDistanceMetric",
     "compute_betti_error",
     "compute_cldice",
+    "compute_dsc30",
     "compute_euler_error",
     "compute_junction_f1",
+    "compute_label_dice",
     "compute_street_mover_distance",
     "compute_topology_precision_sensitivity",
 ]

@@ -41,13 +41,15 @@ class ExpectedInput(NamedTuple):
     Attributes:
         orientation: the directions of the array's axes, such as ``"RAS"``.
         spacing: the side of a voxel, in millimetres.
-        field_of_view: the side of the cube around the foreground's centre, in millimetres.
+        field_of_view: the side of the cube, in millimetres.
+        centered: whether the cube lies around the foreground's centre of mass, or else the middle of the scan.
         intensity: how values are scaled.
     """
 
     orientation: str
     spacing: float
     field_of_view: float
+    centered: bool = True
     intensity: str = "background to 0, and the 99th percentile of the brighter half to 1"
 
 

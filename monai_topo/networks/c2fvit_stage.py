@@ -66,16 +66,17 @@ class ConvolutionalFeedForward(nn.Module):
 
 
 class C2FViTBlock(nn.Module):
-    """A transformer block without normalisation."""
+    """A transformer block. The paper's has no normalisation, which holds only at a low learning rate."""
 
-    def __init__(self, spatial_dims: int, width: int, heads: int) -> None:
+    def __init__(self, spatial_dims: int, width: int, heads: int, normalized: bool = False) -> None:
         super().__init__()
+        self.norm = nn.LayerNorm(width, elementwise_affine=False) if normalized else nn.Identity()
         self.attn = TokenAttention(width, heads)
         self.mlp = ConvolutionalFeedForward(spatial_dims, width)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        tokens = tokens + self.attn(tokens)
-        return tokens + self.mlp(tokens)
+        tokens = tokens + self.attn(self.norm(tokens))
+        return tokens + self.mlp(self.norm(tokens))
 
 
 class C2FViTStage(nn.Module):

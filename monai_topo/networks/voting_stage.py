@@ -31,7 +31,7 @@ class VotingStage(nn.Module):
         self.embed = convolution(1, width // 2, stride // 2 + 2, stride // 2, padding=1)
         self.merge = convolution(width // 2, width, 3, 2, padding=1)
         self.position = nn.Parameter(0.2 * torch.randn(*[tokens] * spatial_dims, width))
-        self.blocks = nn.Sequential(*(C2FViTBlock(spatial_dims, width, heads) for _ in range(depth)))
+        self.blocks = nn.Sequential(*(C2FViTBlock(spatial_dims, width, heads, normalized=True) for _ in range(depth)))
         output = nn.Linear(width, 1 + spatial_dims)
         self.head = nn.Sequential(nn.LayerNorm(width), output)
         nn.init.kaiming_normal_(self.embed.weight)

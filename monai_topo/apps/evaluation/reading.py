@@ -47,17 +47,20 @@ def _values_of_colours(path: Path, colours: np.ndarray) -> np.ndarray:
     raise ValueError(f"{path} has several colours, and nothing says which label each is. Save it as grey or palette.")
 
 
+def _is_picture(path: Path) -> bool:
+    return image_suffix(path) in (*PICTURE_SUFFIXES, *TIFF_SUFFIXES)
+
+
 def _read_values(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     """The voxels, and the affine if the format has a real one."""
     image = read_image(path)
-    channels, is_picture = host_array(image), image_suffix(path) in (*PICTURE_SUFFIXES, *TIFF_SUFFIXES)
+    channels, is_picture = host_array(image), _is_picture(path)
     if len(channels) > 1 and not (is_picture and len(channels) in (3, 4)):
         raise ValueError(
             f"{path} has {len(channels)} channels or volumes; expected one mask or label map. Take the argmax."
         )
-    return channels[0] if len(channels) == 1 else _values_of_colours(
-        path, channels
-    ), None if is_picture else VoxelGrid.of(image).affine
+    values = channels[0] if len(channels) == 1 else _values_of_colours(path, channels)
+    return values, None if is_picture else VoxelGrid.of(image).affine
 
 
 def _whole_number_runs(values: np.ndarray) -> Runs | None:
@@ -101,7 +104,17 @@ def _require_same_grid(paths: tuple[Path, Path], first: VoxelGrid, second: Voxel
         if apart <= _GRID_TOLERANCE * second.spacing.min():
             return
         difference = f"their shapes agree, but their affines put voxels up to {apart:.3g} mm apart"
-    raise ValueError(f"{paths[0]} and {paths[1]} lie on different grids: {difference}. Resample the prediction.")
+    raise ValueError(f"{paths[0]} and {paths[1]} lie on different grids: {difference}. Resample one onto the other.")
+
+
+def read_mask_of(label: Path, image: Path, affine: np.ndarray, grid: VoxelGrid, threshold: float | None) -> np.ndarray:
+    """All of a label above 0, in float32, on ``grid``: that of its image along the world's axes."""
+    values, own = _read_values(label)
+    values, own_grid = in_world_order(values, affine if own is None or _is_picture(image) else own)
+    _require_same_grid((label, image), own_grid, grid)
+    mask = np.zeros(grid.shape, np.float32)
+    mask[tuple(_label_runs(label, values, threshold).voxels().T)] = 1
+    return mask
 
 
 def read_label_pair(prediction: Path, label: Path, threshold: float | None) -> LabelPair:

@@ -50,7 +50,7 @@ def describe_masks(masks: list[Runs], spacing: np.ndarray, measures: Collection[
     return map_in_threads(describe, masks, _COST * sum(mask.volume for mask in masks))
 
 
-def _hausdorff_95(first: Runs, second: Runs, spacing: np.ndarray) -> float:
+def hausdorff_95(first: Runs, second: Runs, spacing: np.ndarray) -> float:
     """MONAI's value, from the surface voxels alone: its distance transform of a whole volume takes far longer."""
 
     def percentile_from(job: tuple[Runs, Runs]) -> float:
@@ -84,5 +84,5 @@ def score_class(prediction: DescribedMask, label: DescribedMask, measures: Colle
         scores["street_mover_distance"] = street_mover_distance(prediction.skeleton, label.skeleton)
         scores["junction_f1"] = junction_f1(prediction.skeleton, label.skeleton)
     if "hd95" in measures and predicted:
-        scores["hd95"] = _hausdorff_95(prediction.surface, label.surface, label.skeleton.spacing)
+        scores["hd95"] = hausdorff_95(prediction.surface, label.surface, label.skeleton.spacing)
     return {name: float(value) for name, value in scores.items() if not np.isnan(value)}

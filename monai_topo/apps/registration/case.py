@@ -10,12 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import torch
 from monai.data import MetaTensor
 
 from monai_topo.apps.registration.applying import save_resampled
 from monai_topo.apps.registration.report import registration_report
 from monai_topo.io import read_image
 from monai_topo.io.paths import PICTURE_SUFFIXES, TIFF_SUFFIXES, image_suffix
+from monai_topo.networks.affine_network import AffineNetwork
 from monai_topo.registration import register
 from monai_topo.utils.files import require_free, written_together
 
@@ -60,10 +62,16 @@ class RegistrationCase:
     inputs: dict[str, Path]
     model: str
     out: Path
+    network: AffineNetwork | None = None
+    refine: bool = True
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        return {"transform": self.model, **{role: _checksum(path) for role, path in self.inputs.items()}}
+        settings = {"transform": self.model, **{role: _checksum(path) for role, path in self.inputs.items()}}
+        if self.network is not None:
+            weights = torch.nn.utils.parameters_to_vector(self.network.parameters()).float().numpy(force=True)
+            settings["network"] = f"{zlib.crc32(weights.data):08x}, {self.network.expected_input}, refine={self.refine}"
+        return settings
 
     def _earlier_record(self) -> dict[str, Any] | None:
         """The record in ``out``, if it is of these very inputs and settings."""
@@ -93,7 +101,9 @@ class RegistrationCase:
         )
         announce("registering")
         masks: dict[str, Any] = {role: images.get(role) for role in ("moving_mask", "fixed_mask")}
-        result = register(images["moving"], images["fixed"], self.model, **masks)
+        result = register(
+            images["moving"], images["fixed"], self.model, **masks, network=self.network, refine=self.refine
+        )
         record = {
             "format_version": _FORMAT_VERSION,
             "settings": self._settings,

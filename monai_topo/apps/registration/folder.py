@@ -14,6 +14,7 @@ from monai_topo.apps.ranks import map_over_ranks, process_rank
 from monai_topo.apps.registration.case import RegistrationCase
 from monai_topo.io.images import TEMPLATE_NAME
 from monai_topo.io.paths import CaseIndex, case_name, is_folder_of_cases, is_label_name, list_cases
+from monai_topo.networks.affine_network import AffineNetwork
 
 
 class CaseOutcome(NamedTuple):
@@ -38,7 +39,14 @@ def _moving_cases(paths: Mapping[str, Path], out: Path) -> list[tuple[Path, str]
     return [(path, (path.parent.relative_to(root) / case_name(path)).as_posix()) for path in files]
 
 
-def register_files(paths: Mapping[str, Path], out: Path, model: str = "affine", overwrite: bool = False) -> bool:
+def register_files(
+    paths: Mapping[str, Path],
+    out: Path,
+    model: str = "affine",
+    overwrite: bool = False,
+    network: AffineNetwork | None = None,
+    refine: bool = True,
+) -> bool:
     """Register each case, going on past bad ones, and print what became of them. Returns whether none failed.
 
     Args:
@@ -47,6 +55,8 @@ def register_files(paths: Mapping[str, Path], out: Path, model: str = "affine", 
         out: the folder for the results, with a subfolder for each case of a moving folder.
         model: the ``transform`` of ``register``.
         overwrite: whether to replace earlier results.
+        network: as for ``register``.
+        refine: as for ``register``.
     """
     for path in paths.values():
         if not path.exists() and str(path).lower() != TEMPLATE_NAME:
@@ -68,7 +78,7 @@ def register_files(paths: Mapping[str, Path], out: Path, model: str = "affine", 
             inputs = {**paths, "moving": moving} | {
                 role: each.partner_of(moving, root) for role, each in indices.items()
             }
-            case = RegistrationCase(inputs, model, out / name)
+            case = RegistrationCase(inputs, model, out / name, network, refine)
             record, is_new = case.run(overwrite, lambda step: progress.set_postfix_str(f"{step} {shown}"))
         except (OSError, ValueError, MemoryError) as error:
             return CaseOutcome(shown, "failed", str(error) or "Out of memory.")
