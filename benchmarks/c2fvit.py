@@ -43,17 +43,19 @@ class PlainStage(nn.Module):
         return tokens, self.stage.head(tokens.mean(1))
 
 
-def network_step(ours: bool, training: bool, size: int = 128) -> Work:
+def network_step(ours: bool, training: bool, size: int = 128, device: str = "cpu", bfloat16: bool = False) -> Work:
     torch.manual_seed(0)
-    network, loss = C2FViTAffine(img_size=size), RegistrationLoss()
+    network, loss = C2FViTAffine(img_size=size).to(device), RegistrationLoss()
     if not ours:
         network.stages = nn.ModuleList(PlainStage(stage) for stage in network.stages)
-    pair = torch.cat([create_head_phantom((size,) * 3, seed=seed)[0] for seed in (0, 1)])[None]
+    pair = torch.cat([create_head_phantom((size,) * 3, seed=seed)[0] for seed in (0, 1)])[None].to(device)
     optimizer = torch.optim.Adam(network.parameters(), 1e-4)
 
     def train() -> None:
         optimizer.zero_grad()
-        loss(network(pair), pair).backward()
+        with torch.autocast(device, torch.bfloat16, bfloat16):
+            value = loss(network(pair), pair)
+        value.backward()
         optimizer.step()
 
     return train if training else torch.no_grad()(lambda: network(pair))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
+from unittest.mock import patch
 
 import monai
 import torch
@@ -11,6 +12,7 @@ import torch
 import monai_topo
 from benchmarks.measure import Work, median_seconds, peak_megabytes, print_comparison, print_header, shape_text
 from monai_topo.data import create_vessel_tree
+from monai_topo.morphology import soft_torch
 
 CASES: list[tuple[tuple[int, ...], torch.dtype, dict[str, Any]]] = [
     ((2, 1, 96, 96, 96), torch.float32, {"iter_": 10}),
@@ -35,16 +37,24 @@ def backward_through(loss: Callable[..., torch.Tensor], prediction: torch.Tensor
     return lambda: torch.autograd.grad(loss(prediction, target), prediction)
 
 
-def cldice_step(ours: bool, shape: tuple[int, ...], dtype: torch.dtype, options: dict[str, Any]) -> Work:
-    """Noisy logits around a vessel tree, with a sigmoid for one channel and a softmax for several."""
+def noisy_trees(shape: tuple[int, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+    """Noisy logits around vessel trees, and the trees, whose parts are the classes."""
     torch.manual_seed(0)
-    trees = torch.stack([create_vessel_tree(shape[2:], seed=seed)[1] for seed in range(shape[0])])
-    classes, activation = shape[1], "sigmoid" if shape[1] == 1 else "softmax"
+    trees, classes = torch.stack([create_vessel_tree(shape[2:], seed=seed)[1] for seed in range(shape[0])]), shape[1]
     if classes > 1:
         labels = trees * (1 + torch.arange(shape[2]) * (classes - 1) // shape[2]).view(-1, *[1] * (len(shape) - 3))
         trees = monai.networks.one_hot(labels, classes)
-    loss = (monai_topo if ours else monai.losses).SoftclDiceLoss(**options, **{activation: True})
-    return backward_through(loss, (4 * trees - 2 + torch.randn(shape)).to(dtype), trees.to(dtype))
+    return 4 * trees - 2 + torch.randn(shape), trees
+
+
+def cldice_step(ours: bool, shape: tuple[int, ...], dtype: torch.dtype, options: dict[str, Any]) -> Work:
+    loss = (monai_topo if ours else monai.losses).SoftclDiceLoss(**options, sigmoid=shape[1] == 1, softmax=shape[1] > 1)
+    return backward_through(loss, *(each.to(dtype) for each in noisy_trees(shape)))
+
+
+def plain_torch_step(*arguments: Any) -> Work:
+    """``cldice_step`` on the back end of devices that have no kernels."""
+    return patch("monai_topo.morphology.soft.soft_back_end", lambda _: soft_torch)(cldice_step(*arguments))
 
 
 def main() -> None:
@@ -56,6 +66,14 @@ def main() -> None:
     small = ((1, 1, 8, 8, 8), *CASES[0][1:])
     peaks = (peak_megabytes(cldice_step, (ours, *small), (ours, *CASES[0])) for ours in (True, False))
     print_comparison("peak extra memory, first row", *peaks, "MB")
+
+    print_header("The plain-torch back end", "ours", "MONAI", "ratio")
+    for case in CASES[:2]:
+        print_comparison(
+            shape_text(case[0]), *(median_seconds(plain_torch_step(ours, *case)) for ours in (True, False))
+        )
+        peaks = (peak_megabytes(plain_torch_step, (ours, *small), (ours, *case)) for ours in (True, False))
+        print_comparison(f"{shape_text(case[0])}, peak extra memory", *peaks, "MB")
 
     print_header("NCC, window 7, one level", "ours", "MONAI", "ratio")
     for shape in ((1, 1, 128, 128, 128), (2, 1, 45, 61, 53), (4, 1, 512, 512), (1, 1, 64, 64)):

@@ -12,3 +12,8 @@ def _seeded_and_isolated():
     torch.manual_seed(0)
     yield
     torch.set_num_threads(threads)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")

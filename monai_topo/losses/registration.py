@@ -51,7 +51,8 @@ def _label_dice_loss(ddf: torch.Tensor, label_maps: torch.Tensor) -> torch.Tenso
 
 
 def _label_sizes(labels: torch.Tensor, count: int) -> torch.Tensor:
-    return torch.stack([sample.bincount(minlength=count)[1:] for sample in labels])
+    # bincount would wait on the device.
+    return labels.new_zeros(len(labels), count).scatter_add_(1, labels, labels.new_ones(()).expand_as(labels))[:, 1:]
 
 
 class RegistrationLoss(_Loss):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import torch
 
 from monai_topo.losses.centerline import CenterlineLoss
-from monai_topo.morphology.batch_operators import skeleton_tubes
+from monai_topo.morphology.batch_operators import thinned_masks
+from monai_topo.morphology.soft_torch import grown_across_faces
 from monai_topo.utils.checks import plain_tensor
 
 _TUBE_RADIUS = 2
@@ -29,14 +30,14 @@ class SkeletonRecallLoss(CenterlineLoss):
         pair = self._check(input, target, iterations=0)
         masks = pair.target.detach()
         if skeleton is None:
-            tubes = skeleton_tubes(masks, True, _TUBE_RADIUS)
+            lines = thinned_masks(masks > 0.5)
         elif skeleton.shape != target.shape:
             raise ValueError(
                 f"skeleton has shape {tuple(skeleton.shape)}; expected that of target, {tuple(target.shape)}."
             )
         else:
-            tubes = skeleton_tubes(masks * (plain_tensor(skeleton)[:, -masks.shape[1] :] > 0), False, _TUBE_RADIUS)
+            lines = (masks > 0.5) & (plain_tensor(skeleton)[:, -masks.shape[1] :] > 0)
             if target.shape[1] < masks.shape[1] == input.shape[1]:
-                tubes = torch.cat([skeleton_tubes(masks[:, :1], True, _TUBE_RADIUS), tubes[:, 1:]], 1)
-        tubes = tubes * masks
+                lines = torch.cat([thinned_masks(masks[:, :1] > 0.5), lines[:, 1:]], 1)
+        tubes = grown_across_faces(lines.to(torch.uint8), _TUBE_RADIUS) * masks
         return self._reduce(-self._ratio(tubes * pair.prediction, tubes))

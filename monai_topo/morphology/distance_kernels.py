@@ -29,11 +29,10 @@ def _spread(squares: Array, out: Array) -> None:
 
 
 @kernel
-def distances_inside(mask: Array, out: Array) -> None:
-    """Write each voxel's distance to the nearest one of at most 0.5. With none, it is beyond the volume's diagonal."""
+def distances_inside(mask: Array, far: int, out: Array) -> None:
+    """Write each voxel's distance to the nearest one of at most 0.5, up to ``far``."""
     planes, rows, columns = mask.shape
     squares, spread = np.empty(mask.shape, np.int32), np.empty(mask.shape, np.int32)
-    far = min(planes + rows + columns, 30_000)
     for z in range(planes):
         for y in range(rows):
             line, run = squares[z, y], far

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import torch
 
-from monai_topo.utils.checks import require_batch, require_integer, working_precision
+from monai_topo.morphology.back_ends import soft_back_end
+from monai_topo.utils.checks import plain_tensor, require_batch, require_integer, working_dtype
 
 LEAST_AUTOMATIC_DEPTH = 3
 # The automatic depth stops at 16. An image that is still there one erosion later keeps that core as skeleton.
@@ -18,20 +17,16 @@ NO_CORE = -1
 ROUNDING = 1e-5
 
 
-def _back_end(x: torch.Tensor) -> ModuleType:
-    return import_module("monai_topo.morphology.soft_cpu" if x.is_cpu else "monai_topo.morphology.soft_torch")
-
-
 @torch.library.custom_op("monai_topo::soft_skeleton", mutates_args=())
 def _skeleton(x: torch.Tensor, depths: torch.Tensor, core_level: int) -> tuple[torch.Tensor, torch.Tensor]:
-    return _back_end(x).skeleton_forward(x, depths, core_level)
+    return soft_back_end(x).skeleton_forward(x, depths, core_level)
 
 
 @torch.library.custom_op("monai_topo::soft_skeleton_backward", mutates_args=())
 def _skeleton_gradient(
     upstream: torch.Tensor, x: torch.Tensor, rest: torch.Tensor, depths: torch.Tensor, core_level: int
 ) -> torch.Tensor:
-    return _back_end(x).skeleton_backward(upstream, x, rest, depths, core_level)
+    return soft_back_end(x).skeleton_backward(upstream, x, rest, depths, core_level)
 
 
 def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: tuple[torch.Tensor, torch.Tensor]) -> None:
@@ -42,17 +37,19 @@ def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: tuple[torch.Te
 
 
 def _backward(ctx: Any, upstream: torch.Tensor | None, _: None) -> tuple[torch.Tensor | None, None, None]:
-    gradient = None if upstream is None else _skeleton_gradient(upstream, *ctx.saved_tensors, ctx.core_level)
-    return gradient, None, None
+    if upstream is None:
+        return None, None, None
+    x, rest, depths = ctx.saved_tensors
+    return _skeleton_gradient(upstream, x, rest, depths, ctx.core_level).to(x.dtype), None, None
 
 
-_skeleton.register_fake(lambda x, *_: (x.new_empty(x.shape), x.new_empty(x.shape)))
-_skeleton_gradient.register_fake(lambda _, x, *__: x.new_empty(x.shape))
+_skeleton.register_fake(lambda x, *_: tuple(x.new_empty(x.shape, dtype=working_dtype(x)) for _ in range(2)))
+_skeleton_gradient.register_fake(lambda _, x, rest, *__: torch.empty_like(rest))
 _skeleton.register_autograd(_backward, setup_context=_save_for_backward)
 
 
 def skeleton_at_depths(x: torch.Tensor, depths: torch.Tensor, core_level: int = NO_CORE) -> torch.Tensor:
-    """The soft skeleton of a float32 or float64 batch, unchecked.
+    """The soft skeleton of a floating batch, unchecked, in float32 or float64.
 
     Args:
         x: (B, C, H, W[, D]).
@@ -64,7 +61,7 @@ def skeleton_at_depths(x: torch.Tensor, depths: torch.Tensor, core_level: int = 
 
 def automatic_depths(*batches: torch.Tensor) -> torch.Tensor:
     """(B, C): the erosions that any of the batches survives above 0.5, from 3 up to ``CORE_LEVEL``."""
-    survived = [_back_end(batch).erosions_survived(batch, CORE_LEVEL) for batch in batches]
+    survived = [soft_back_end(batch).erosions_survived(batch, CORE_LEVEL) for batch in batches]
     return torch.stack(survived).amax(0).clamp(min=LEAST_AUTOMATIC_DEPTH)
 
 
@@ -103,6 +100,5 @@ def soft_skeleton(x: torch.Tensor, iterations: int) -> torch.Tensor:
     """
     require_batch("x", x)
     require_integer("iterations", iterations, least=0)
-    values = working_precision(x)
-    skeleton = skeleton_at_depths(values, _checked_depths(values.detach(), int(iterations)))
-    return skeleton.to(x.dtype) if x.is_floating_point() else skeleton
+    x = plain_tensor(x) if x.is_floating_point() else plain_tensor(x).float()
+    return skeleton_at_depths(x, _checked_depths(x.detach(), int(iterations))).to(x.dtype)

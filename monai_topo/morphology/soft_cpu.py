@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from monai_topo.morphology.soft_cpu_kernels import count_erosions, sweep_backward, sweep_forward
+from monai_topo.utils.checks import working_dtype, working_precision
 from monai_topo.utils.threads import map_in_threads, split_evenly, worthwhile_threads
 
 # A 2D image is swept row by row, unless its rows are too short to pay for a step of the sweep.
@@ -20,7 +21,7 @@ def _as_volumes(batch: torch.Tensor) -> np.ndarray:
     shape = [size for size in batch.shape[2:] if size > 1]
     if len(shape) == 2 and shape[1] >= _SHORTEST_SWEPT_ROW:
         shape.insert(1, 1)
-    return batch.contiguous().numpy(force=True).reshape(-1, *[1] * (3 - len(shape)), *shape)
+    return working_precision(batch).contiguous().numpy(force=True).reshape(-1, *[1] * (3 - len(shape)), *shape)
 
 
 def _sweep(
@@ -49,7 +50,7 @@ def _sweep(
 
 
 def skeleton_forward(x: torch.Tensor, depths: torch.Tensor, core_level: int) -> tuple[torch.Tensor, torch.Tensor]:
-    skeleton, rest = x.new_empty(x.shape), x.new_empty(x.shape)
+    skeleton, rest = (x.new_empty(x.shape, dtype=working_dtype(x)) for _ in range(2))
     _sweep(sweep_forward, (x, skeleton, rest), depths, core_level, reach=1)
     return skeleton, rest
 
@@ -57,7 +58,7 @@ def skeleton_forward(x: torch.Tensor, depths: torch.Tensor, core_level: int) -> 
 def skeleton_backward(
     upstream: torch.Tensor, x: torch.Tensor, rest: torch.Tensor, depths: torch.Tensor, core_level: int
 ) -> torch.Tensor:
-    gradient = x.new_empty(x.shape)
+    gradient = torch.empty_like(rest)
     _sweep(sweep_backward, (x, upstream, rest, gradient), depths, core_level, reach=2)
     return gradient
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import torch
 
+from monai_topo.utils.checks import working_precision
+
 Pick = Callable[..., torch.Tensor]
 
 
@@ -54,6 +56,7 @@ def _delta(level: torch.Tensor, opened: torch.Tensor, j: int, depths: torch.Tens
 
 
 def skeleton_forward(x: torch.Tensor, depths: torch.Tensor, core_level: int) -> tuple[torch.Tensor, torch.Tensor]:
+    x = working_precision(x)
     # The skeleton is summed beside the product because 1 - rest would round faint values away.
     skeleton, rest = x.new_zeros(x.shape), x.new_ones(x.shape)
     deepest, depths = int(depths.max()), depths.to(x.device, non_blocking=True)
@@ -69,11 +72,11 @@ def skeleton_forward(x: torch.Tensor, depths: torch.Tensor, core_level: int) -> 
 def skeleton_backward(
     upstream: torch.Tensor, x: torch.Tensor, rest: torch.Tensor, depths: torch.Tensor, core_level: int
 ) -> torch.Tensor:
-    axes, levels = range(2, x.ndim), [x]
+    axes, levels = range(2, x.ndim), [working_precision(x)]
     deepest, depths = int(depths.max()), depths.to(x.device, non_blocking=True)
     for _ in range(deepest + 1):
         levels.append(_extreme(levels[-1], axes, torch.minimum))
-    gradient = x.new_zeros(x.shape)
+    gradient = torch.zeros_like(rest)
     for j in range(deepest, -1, -1):
         steps = _dilation_steps(levels.pop())
         delta = _delta(levels[j], steps[-1], j, depths, core_level)
@@ -86,6 +89,13 @@ def skeleton_backward(
             gradient -= flow
         gradient = _to_winners(gradient, levels[j], steps[0], axes).add_(own)
     return gradient.contiguous()
+
+
+def grown_across_faces(masks: torch.Tensor, times: int) -> torch.Tensor:
+    """(B, C, ...) masks, each time with the voxels that share a face with them."""
+    for _ in range(times):
+        masks = _extreme(masks, range(2, masks.ndim), torch.maximum)
+    return masks
 
 
 def erosions_survived(x: torch.Tensor, limit: int) -> torch.Tensor:

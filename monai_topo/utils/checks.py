@@ -15,10 +15,14 @@ def plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.as_tensor() if isinstance(tensor, MetaTensor) else tensor
 
 
+def working_dtype(tensor: torch.Tensor) -> torch.dtype:
+    """float32, or float64 if the tensor is that already: half-precision sums overflow."""
+    return torch.float64 if tensor.dtype == torch.float64 else torch.float32
+
+
 def working_precision(tensor: torch.Tensor) -> torch.Tensor:
-    """A plain float32 tensor, or float64 if it is that already: half-precision sums overflow."""
-    tensor = plain_tensor(tensor)
-    return tensor if tensor.dtype in (torch.float32, torch.float64) else tensor.float()
+    """A plain tensor of its ``working_dtype``."""
+    return plain_tensor(tensor).to(working_dtype(tensor))
 
 
 def host_array(values: torch.Tensor | ArrayLike) -> np.ndarray:
