@@ -28,7 +28,9 @@ LAYERS = [
     {"cli", "bundles"},
 ]
 SHARED_WITH_MONAI = {"SoftclDiceLoss", "SoftDiceclDiceLoss"}
-ARGUMENTS = {"keys": "moving", "moving_key": "moving", "fixed_key": "fixed", "embed_dim": 8}
+ARGUMENTS = {"keys": "moving", "moving_key": "moving", "fixed_key": "fixed", "embed_dim": 8, "features": 2}
+ARGUMENTS |= {"spatial_dims": 2, "in_channels": 1, "out_channels": 1}
+ARGUMENTS |= {"orientation": "RAS", "spacing": 1, "field_of_view": 9}
 COMPONENTS = [name for name in monai_topo.__all__ if name[0].isupper() and not name.startswith("Affine")]
 
 

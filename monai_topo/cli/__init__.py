@@ -100,8 +100,8 @@ def run_command_line(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         return 0 if options.run(options) else 1
-    except (OSError, ValueError) as error:
-        print(f"monai-topo: {error}", file=sys.stderr)
+    except (OSError, ValueError, MemoryError) as error:
+        print(f"monai-topo: {str(error) or 'Out of memory.'}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from monai_topo.io.headers import check_itk_header
+
 # How far a slice may lie from its even place, as a share of the slice spacing.
 _UNEVENNESS = 0.1
 
@@ -36,6 +38,7 @@ def read_dicom_series(folder: Path) -> Any:
         )
     if not series or len(series[0]) < count:
         raise ValueError(f"{count - sum(map(len, series))} of its {count} DICOM files are truncated or hold no image")
+    check_itk_header(series[0][0], count)
     image = itk.imread(list(series[0]) if count > 1 else series[0][0])
     deviation = dict(image).get("ITK_non_uniform_sampling_deviation", 0)
     if deviation > _UNEVENNESS * image.GetSpacing()[2]:

@@ -9,21 +9,19 @@ from typing import Any
 import nibabel
 import numpy as np
 import PIL.Image
-import tifffile
 import torch
 from monai.data import ITKReader, MetaTensor
 from monai.transforms.lazy.functional import apply_pending
 
 from monai_topo.geometry.world import homogeneous
 from monai_topo.io.dicom import read_dicom_series
+from monai_topo.io.headers import check_itk_header, check_nibabel_header, require_whole_tiff
 from monai_topo.io.paths import NIBABEL_SUFFIXES, PICTURE_SUFFIXES, TIFF_SUFFIXES, image_suffix
-from monai_topo.utils.files import written_whole
 
 # A path, "mni152", a MetaTensor, a nibabel or ITK image, or a plain tensor or array, which has the identity affine.
 ImageSource = Any
 
 TEMPLATE_NAME = "mni152"
-_MGH_TYPES = (np.uint8, np.int16, np.int32)
 
 
 def _meta_tensor(channels: np.ndarray, affine: np.ndarray, **meta: Any) -> MetaTensor:
@@ -64,25 +62,19 @@ def _from_picture(path: Path, labels: bool) -> MetaTensor:
         return _meta_tensor(channels[:1] if is_grey else channels, np.eye(4), format=stored.format)
 
 
-def _require_whole_tiff(path: Path) -> None:
-    """ITK takes the pages that are left of a truncated stack for the whole."""
-    with tifffile.TiffFile(path) as stack:
-        last, handle = stack.pages[-1], stack.filehandle
-        handle.seek(stack.pages.next_page_offset or 0)
-        if any(handle.read(stack.tiff.offsetsize)) or last.dataoffsets[-1] + last.databytecounts[-1] > handle.size:
-            raise EOFError("its last page is missing")
-
-
 def _from_path(path: Path, labels: bool) -> MetaTensor:
     suffix = image_suffix(path)
     if path.is_dir():
         return _from_itk(read_dicom_series(path))
     if suffix in NIBABEL_SUFFIXES:
-        return _from_nibabel(nibabel.load(path, mmap=False))
+        image = nibabel.load(path, mmap=False)
+        check_nibabel_header(image, path)
+        return _from_nibabel(image)
     if suffix in PICTURE_SUFFIXES:
         return _from_picture(path, labels)
     if suffix in TIFF_SUFFIXES:
-        _require_whole_tiff(path)
+        require_whole_tiff(path)
+    check_itk_header(str(path))
     import itk
 
     return _from_itk(itk.imread(str(path)))
@@ -134,7 +126,9 @@ def read_image(source: ImageSource, labels: bool = False) -> MetaTensor:
             raise FileNotFoundError(f"{source} does not exist.")
         try:
             image = _from_path(Path(source), labels)
-        except ValueError as error:
+        except MemoryError as error:
+            raise MemoryError(f"Cannot read {source}: it does not fit in memory.") from error
+        except (ValueError, PIL.Image.DecompressionBombError) as error:
             raise ValueError(f"Cannot read {source}: {str(error).rstrip('.')}.") from error
         except Exception as error:  # Each format's library has its own kinds.
             cause = " ".join(str(error).split())[-200:]
@@ -165,41 +159,3 @@ def _from_tensor(source: torch.Tensor | np.ndarray) -> MetaTensor:
         )
     meta = {**image.meta, "affine": torch.from_numpy(homogeneous(image.affine.numpy(force=True)))}
     return MetaTensor(_with_channel_axis(image).as_subclass(torch.Tensor), meta=meta)
-
-
-def write_image(image: MetaTensor, path: str | os.PathLike[str]) -> None:
-    """Save a channel-first image in the format that the suffix names. A failure leaves no file."""
-    suffix, affine = image_suffix(Path(path)), image.affine.numpy(force=True)
-    channels = image.as_tensor().numpy(force=True)
-    voxels = channels[0] if len(channels) == 1 else np.moveaxis(channels, 0, -1)
-    with written_whole(path) as temporary:
-        if suffix in (".mgz", ".mgh"):
-            nibabel.save(
-                nibabel.MGHImage(voxels if voxels.dtype in _MGH_TYPES else voxels.astype(np.float32), affine), temporary
-            )
-        elif suffix in NIBABEL_SUFFIXES:
-            volume = voxels[:, :, None] if channels.ndim == 3 and len(channels) > 1 else voxels
-            nifti = nibabel.Nifti1Image(volume, affine, dtype=volume.dtype)
-            nifti.header.set_xyzt_units("mm")
-            nifti.set_qform(affine, "aligned")
-            nibabel.save(nifti, temporary)
-        elif suffix in PICTURE_SUFFIXES:
-            if channels.ndim != 3 or voxels.dtype not in (np.uint8, np.uint16):
-                raise ValueError(f"{path} cannot hold a {channels.ndim - 1}D image of {voxels.dtype}. Use .nii.gz.")
-            PIL.Image.fromarray(np.ascontiguousarray(voxels.swapaxes(0, 1))).save(temporary, quality=95)
-        elif suffix in (".nrrd", ".mha", *TIFF_SUFFIXES):
-            _write_with_itk(voxels, affine, channels.ndim - 1, temporary)
-        else:
-            raise ValueError(f"Cannot write {path} as one image file. Use .nii.gz, .nrrd, .mha, .mgz, .tif or .png.")
-
-
-def _write_with_itk(voxels: np.ndarray, affine: np.ndarray, dims: int, path: Path) -> None:
-    import itk
-
-    lps = (np.diag([-1, -1, 1, 1]) @ affine)[:dims]
-    spacing = np.linalg.norm(lps[:, :dims], axis=0)
-    image = itk.image_from_array(np.ascontiguousarray(voxels.swapaxes(0, dims - 1)), is_vector=voxels.ndim > dims)
-    image.SetSpacing(spacing)
-    image.SetOrigin(lps[:, 3])
-    image.SetDirection(itk.matrix_from_array(lps[:, :dims] / spacing))
-    itk.imwrite(image, str(path), compression=True)

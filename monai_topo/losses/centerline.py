@@ -12,6 +12,7 @@ from torch.nn.modules.loss import _Loss
 
 from monai_topo.morphology.soft import CORE_LEVEL, NO_CORE, automatic_depths, leaves_unit_range, skeleton_at_depths
 from monai_topo.utils.checks import plain_tensor, require_batch, require_integer, working_precision
+from monai_topo.utils.limits import MOST_EROSIONS
 
 
 def _target_advice(low: float, high: float) -> str:
@@ -91,7 +92,7 @@ class CenterlineLoss(_Loss):
     ) -> None:
         super().__init__(reduction=LossReduction(reduction).value)
         if iter_ is not None:
-            require_integer("iter_", iter_, least=0)
+            require_integer("iter_", iter_, 0, MOST_EROSIONS)
         if smooth <= 0:
             raise ValueError(f"smooth must be positive, got {smooth}.")
         if other_act is not None and not callable(other_act):

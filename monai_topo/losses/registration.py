@@ -8,16 +8,15 @@ from torch.nn.modules.loss import _Loss
 from monai_topo.geometry.fields import voxel_positions, warp_by_ddf
 from monai_topo.losses.ncc import MultiResolutionNCCLoss
 from monai_topo.utils.checks import require_batch, working_precision
-
-_LARGEST_LABEL = 65535
+from monai_topo.utils.limits import LARGEST_LABEL
 
 
 def _label_count(label_maps: torch.Tensor) -> int:
     low, high, fraction = torch.stack([*label_maps.aminmax(), label_maps.frac().amax()]).tolist()
-    if not 0 <= low <= high <= _LARGEST_LABEL or fraction:
+    if not 0 <= low <= high <= LARGEST_LABEL or fraction:
         raise ValueError(
             f"Channels 2 and 3 of target have values in [{low:g}, {high:g}]; expected label maps of whole numbers "
-            f"from 0 to {_LARGEST_LABEL}. Resample labels with mode='nearest'."
+            f"from 0 to {LARGEST_LABEL}. Resample labels with mode='nearest'."
         )
     return int(high) + 1
 

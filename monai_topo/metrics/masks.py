@@ -10,6 +10,7 @@ import torch
 
 from monai_topo.morphology.runs import Runs, find_runs
 from monai_topo.utils.checks import host_array, plain_tensor, require_batch, require_integer
+from monai_topo.utils.limits import MOST_CLASSES
 from monai_topo.utils.threads import map_in_threads
 
 Description = TypeVar("Description")
@@ -28,6 +29,7 @@ def _scored_classes(y_pred: torch.Tensor, y: torch.Tensor, include_background: b
     if num_classes is not None:
         require_integer("num_classes", num_classes, least=1)
     classes = num_classes or y_pred.shape[1]
+    require_integer("The number of classes", classes, 1, MOST_CLASSES)
     if not {y_pred.shape[1], y.shape[1]} <= {1, classes}:
         raise ValueError(
             f"{shapes}, for {classes} classes; expected one channel for each class, or one that holds a label map. "

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from monai_topo.utils.checks import plain_tensor
+from monai_topo.utils.limits import LARGEST_LABEL
 
 
 def compute_label_dice(warped: torch.Tensor, fixed: torch.Tensor, labels: Sequence[int] | None = None) -> torch.Tensor:
@@ -25,8 +26,10 @@ def compute_label_dice(warped: torch.Tensor, fixed: torch.Tensor, labels: Sequen
     if warped.shape != fixed.shape:
         raise ValueError(f"warped has shape {tuple(warped.shape)} and fixed {tuple(fixed.shape)}; expected one grid.")
     values = torch.stack([plain_tensor(each).flatten().float() for each in (warped, fixed)])
-    if not values.min() >= 0 or values.frac().any():
-        raise ValueError("Expected label maps of whole numbers from 0. Resample labels with mode='nearest'.")
+    if not 0 <= values.min() <= values.max() <= LARGEST_LABEL or values.frac().any():
+        raise ValueError(
+            f"Expected label maps of whole numbers from 0 to {LARGEST_LABEL}. Resample labels with mode='nearest'."
+        )
     first, second = values.long()
     sizes = values.long().flatten().bincount(minlength=max(labels or [0]) + 1)
     dice = 2 * first[first == second].bincount(minlength=len(sizes)) / sizes

@@ -8,6 +8,7 @@ import torch
 
 from monai_topo.morphology.back_ends import soft_back_end
 from monai_topo.utils.checks import plain_tensor, require_batch, require_integer, working_dtype
+from monai_topo.utils.limits import MOST_EROSIONS
 
 LEAST_AUTOMATIC_DEPTH = 3
 # The automatic depth stops at 16. An image that is still there one erosion later keeps that core as skeleton.
@@ -99,6 +100,6 @@ def soft_skeleton(x: torch.Tensor, iterations: int) -> torch.Tensor:
         tensor([0., 0., 1., 0., 0.])
     """
     require_batch("x", x)
-    require_integer("iterations", iterations, least=0)
+    require_integer("iterations", iterations, 0, MOST_EROSIONS)
     x = plain_tensor(x) if x.is_floating_point() else plain_tensor(x).float()
     return skeleton_at_depths(x, _checked_depths(x.detach(), int(iterations))).to(x.dtype)

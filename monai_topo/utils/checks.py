@@ -48,12 +48,14 @@ def require_batch(name: str, tensor: torch.Tensor, spatial_dims: int | None = No
         raise ValueError(f"{name} has shape {tuple(tensor.shape)}; expected {expected}, with no empty axis. {advice}")
 
 
-def require_integer(name: str, value: object, least: int) -> None:
-    """Raise unless ``value`` is an integer of at least ``least``."""
+def require_integer(name: str, value: object, least: int, most: int | None = None) -> None:
+    """Raise unless ``value`` is an integer from ``least`` to ``most``."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be an integer, got {value!r}.")
     if value < least:
         raise ValueError(f"{name} must be at least {least}, got {value}.")
+    if most is not None and value > most:
+        raise ValueError(f"{name} must be at most {most}, got {value}.")
 
 
 def require_choice(name: str, value: object, choices: tuple[object, ...]) -> None:

@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+
+def _scratch_in(folder: Path) -> TemporaryDirectory[str]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return TemporaryDirectory(prefix=".partial-", dir=folder)
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from error
+
+
+def require_writable(folder: Path) -> None:
+    """Create the folder, and fail now rather than after the work."""
+    _scratch_in(folder).cleanup()
 
 
 @contextmanager
@@ -15,9 +29,13 @@ def written_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
 
     Old files of those names go first, so an interruption never leaves old and new ones side by side.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder) as temporary:
-        yield Path(temporary)
+    with _scratch_in(folder) as temporary:
+        try:
+            yield Path(temporary)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) and not error.filename:
+                error.filename = str(folder)
+            raise
         for name in names[1:]:
             (folder / name).unlink(missing_ok=True)
         for name in names:

@@ -32,8 +32,8 @@ def test_kernels_pass_under_the_interpreter():
 
 
 def test_kernels_compile_for_a100_and_h100_and_not_again_for_a_new_shape():
-    # Three skeleton kernels for each dtype and dimension, and two of distances.
-    assert run_module("tests.gpu.compile_ahead", "80", "90").split() == ["5", "0", "0", "3", "3"] * 2
+    # Three skeleton kernels and two of distances. Another dtype changes two of them, and 2D three.
+    assert run_module("tests.gpu.compile_ahead", "80", "90").split() == ["5", "0", "0", "2", "3"] * 2
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a launch that fails")

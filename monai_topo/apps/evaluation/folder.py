@@ -18,7 +18,7 @@ from monai_topo.apps.evaluation.scoring import BASIC_COLUMNS, OPTIONAL_COLUMNS, 
 from monai_topo.apps.evaluation.tables import summarize, write_rows
 from monai_topo.apps.pages import render_page
 from monai_topo.apps.ranks import map_over_ranks, process_rank
-from monai_topo.utils.files import require_free, written_together
+from monai_topo.utils.files import require_free, require_writable, written_together
 
 _FILES = ("cases.csv", "report.html", "summary.json")
 _FORMAT_VERSION = 1
@@ -88,7 +88,7 @@ def evaluate_pairs(
         overwrite: whether to replace earlier results.
     """
     require_free([out / name for name in _FILES], [pairing.table] if pairing.table else [], overwrite)
-    out.mkdir(parents=True, exist_ok=True)
+    require_writable(out)
 
     def score_share(share: Sequence[FilePair]) -> list[ScoredCase | str]:
         return [

@@ -14,9 +14,10 @@ from monai_topo.io import read_image
 from monai_topo.io.paths import PICTURE_SUFFIXES, TIFF_SUFFIXES, image_suffix
 from monai_topo.morphology.runs import Runs, find_runs
 from monai_topo.utils.checks import host_array
+from monai_topo.utils.limits import LARGEST_LABEL, MOST_CLASSES
 from monai_topo.utils.threads import map_in_threads
 
-_LABEL_LIMIT = 1 << 16
+_LABEL_LIMIT = LARGEST_LABEL + 1
 _WHITE = (255, 65535)
 _ROUNDING = 1e-3
 # Grids are the same if their corners are within this share of a voxel.
@@ -82,6 +83,8 @@ def _label_runs(path: Path, values: np.ndarray, threshold: float | None) -> Runs
             return replace(runs, labels=np.ones(len(runs), bool))
         is_grey = len(labels) > _MANY_VALUES and np.mean(runs.stops - runs.starts == 1) > _LONE_SHARE
         if not is_grey and (len(labels) < 2 or image_suffix(path) not in (".jpg", ".jpeg")):
+            if len(labels) >= MOST_CLASSES:
+                raise ValueError(f"{path} has {len(labels) + 1:,} classes; the limit is {MOST_CLASSES:,}. Merge some.")
             return runs
     low, high = float(values.min()), float(values.max())
     if np.isnan(low):

@@ -15,6 +15,7 @@ from monai_topo.apps.registration.case import RegistrationCase
 from monai_topo.io.images import TEMPLATE_NAME
 from monai_topo.io.paths import CaseIndex, case_name, is_folder_of_cases, is_label_name, list_cases
 from monai_topo.networks.affine_network import AffineNetwork
+from monai_topo.utils.files import require_writable
 
 
 class CaseOutcome(NamedTuple):
@@ -62,6 +63,8 @@ def register_files(
         if not path.exists() and str(path).lower() != TEMPLATE_NAME:
             raise FileNotFoundError(f"{path} does not exist.")
     cases = _moving_cases(paths, out)
+    if cases[1:]:
+        require_writable(out)
     root = paths["moving"] if cases[0][1] else paths["moving"].parent
     moving_files, name_counts = {path.resolve() for path, _ in cases}, Counter(name.casefold() for _, name in cases)
     indices = {

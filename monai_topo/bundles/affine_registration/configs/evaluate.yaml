@@ -1,7 +1,7 @@
 imports:
   - $import os
   - $import monai_topo
-  - $from monai_topo.apps import bundle_support as support
+  - $import monai_topo.apps.bundle_support as support
 
 bundle_root: .
 ckpt_dir: $@bundle_root + '/models'

@@ -2,7 +2,7 @@ imports:
   - $import functools
   - $import os
   - $import monai_topo
-  - $from monai_topo.apps import bundle_support as support
+  - $import monai_topo.apps.bundle_support as support
 
 bundle_root: .
 ckpt_dir: $@bundle_root + '/models'
