@@ -16,6 +16,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 bench: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt itk-elastix
 	$(BIN)/python -m benchmarks.wide
 
 # Runs in the environment that is active, as the pinned one may not hold the CUDA build of torch that the GPU needs.

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import ctypes
+import io
 import re
 import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+from monai_topo.cli import run_command_line
+
 Work = Callable[[], object]
+# A name, our work and its peer's, if there is one.
+Contest = tuple[str, Work, Work | None]
 
 
 def data_parser(description: str | None) -> argparse.ArgumentParser:
@@ -33,17 +40,33 @@ def median_seconds(work: Work, budget: float = 1.5) -> float:
     return statistics.median(times)
 
 
+def quiet_command(*arguments: object) -> Work:
+    """A ``monai-topo`` command in this process, so without Python's start."""
+
+    def run() -> None:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+            if run_command_line(list(map(str, arguments))):
+                raise RuntimeError(errors.getvalue())
+
+    return run
+
+
 def _status_megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def seconds_and_megabytes(work: Work) -> tuple[float, float]:
+    """The time of one call, and the rise in this process's peak resident memory. Linux only."""
+    ctypes.CDLL(None).malloc_trim(0)  # Freed memory that stayed resident would hide the rise.
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+    before, start = _status_megabytes("VmRSS"), time.perf_counter()
+    work()
+    return time.perf_counter() - start, max(_status_megabytes("VmHWM") - before, 0)
+
+
 def _peak_here(prepare: Callable[..., Work], warm_up: tuple[Any, ...], arguments: tuple[Any, ...]) -> float:
     prepare(*warm_up)()
-    work = prepare(*arguments)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
-    before = _status_megabytes("VmRSS")
-    work()
-    return _status_megabytes("VmHWM") - before
+    return seconds_and_megabytes(prepare(*arguments))[1]
 
 
 def peak_megabytes(prepare: Callable[..., Work], warm_up: tuple[Any, ...], arguments: tuple[Any, ...]) -> float:

@@ -13,6 +13,7 @@ import torch
 from monai.transforms import LoadImage
 
 from monai_topo import register
+from monai_topo.geometry.world import homogeneous
 
 FLIP = np.diag([-1.0, -1, 1, 1])
 Run = Callable[[], np.ndarray]
@@ -32,7 +33,7 @@ def elastix(moving: Path, fixed: Path, transform: str = "affine", start: str = "
     import itk
 
     images = [itk.imread(str(path), itk.F) for path in (fixed, moving)]
-    parameters = itk.ParameterObject.New()
+    dims, parameters = images[0].GetImageDimension(), itk.ParameterObject.New()
     settings = parameters.GetDefaultParameterMap(transform)
     settings["AutomaticTransformInitialization"] = ["true" if start else "false"]
     settings["AutomaticTransformInitializationMethod"] = [start or "GeometricalCenter"]
@@ -44,8 +45,8 @@ def elastix(moving: Path, fixed: Path, transform: str = "affine", start: str = "
         method.SetNumberOfThreads(torch.get_num_threads())
         method.Update()
         found = method.GetCombinationTransform()
-        origin, *ends = (np.array(found.TransformPoint(point.tolist())) for point in np.eye(4, 3, -1))
-        return _ras_matrix(np.column_stack(ends) - origin[:, None], origin, np.zeros(3))
+        origin, *ends = (np.array(found.TransformPoint(point.tolist())) for point in np.eye(dims + 1, dims, -1))
+        return FLIP @ homogeneous(np.column_stack([*(end - origin for end in ends), origin])) @ FLIP
 
     return run
 

@@ -16,15 +16,21 @@ def scikit_image_cldice(prediction: np.ndarray, label: np.ndarray) -> float:
     return float(2 * precision * sensitivity / (precision + sensitivity))
 
 
-def scikit_image_betti(mask: np.ndarray) -> tuple[int, int, int]:
-    components = measure.label(mask, return_num=True, connectivity=3)[1]
+def scikit_image_betti(mask: np.ndarray) -> tuple[int, ...]:
+    components, euler = measure.label(mask, return_num=True)[1], measure.euler_number(mask)
+    if mask.ndim == 2:
+        return components, components - euler
     cavities = measure.label(~np.pad(mask, 1), return_num=True, connectivity=1)[1] - 1
-    return components, components + cavities - measure.euler_number(mask, 3), cavities
+    return components, components + cavities - euler, cavities
+
+
+def score_files(prediction: Path, label: Path) -> list[float]:
+    first, second = (np.asarray(nibabel.load(each).dataobj) > 0 for each in (prediction, label))
+    dice = 2 * (first & second).sum() / (first.sum() + second.sum())
+    errors = abs(np.subtract(scikit_image_betti(first), scikit_image_betti(second)))
+    return [scikit_image_cldice(first, second), dice, *errors]
 
 
 if __name__ == "__main__":
     for path in sorted(Path(sys.argv[2]).iterdir()):
-        first, second = (np.asarray(nibabel.load(each).dataobj) > 0 for each in (Path(sys.argv[1], path.name), path))
-        dice = 2 * (first & second).sum() / (first.sum() + second.sum())
-        errors = abs(np.subtract(scikit_image_betti(first), scikit_image_betti(second)))
-        print(path.name, scikit_image_cldice(first, second), dice, *errors)
+        print(path.name, *score_files(Path(sys.argv[1], path.name), path))

@@ -21,7 +21,8 @@ CASES_PER_EPOCH = 8
 
 def stock_center_of_mass(case: Case) -> Case:
     moving, fixed = case["moving"].clone(), case["fixed"]
-    centers = [image.affine.numpy() @ [*ndimage.center_of_mass(image[0].numpy()), 1] for image in (moving, fixed)]
+    voxels = [[*ndimage.center_of_mass(image[0].numpy()), 0][:3] for image in (moving, fixed)]
+    centers = [image.affine.numpy() @ [*voxel, 1] for image, voxel in zip((moving, fixed), voxels, strict=True)]
     moving.affine[:, 3] += torch.from_numpy(centers[1] - centers[0])
     return {**case, "moving": transforms.ResampleToMatch(dtype=np.float32)(moving, fixed)}
 
@@ -32,7 +33,7 @@ def stock_pyramid(case: Case) -> Case:
 
 
 def stock_skeleton(case: Case) -> Case:
-    return {**case, "skeleton": skeletonize(case["label"][0].numpy() > 0)[None]}
+    return {**case, "skeleton": np.stack([skeletonize(mask > 0) for mask in case["label"].numpy()])}
 
 
 def main() -> None:

@@ -51,4 +51,17 @@ def _write_with_itk(voxels: np.ndarray, affine: np.ndarray, dims: int, path: Pat
     image.SetSpacing(spacing)
     image.SetOrigin(lps[:, 3])
     image.SetDirection(itk.matrix_from_array(lps[:, :dims] / spacing))
-    itk.imwrite(image, str(path), compression=True)
+    try:
+        itk.imwrite(image, str(path), compression=True)
+    except RuntimeError as error:
+        raise ValueError(f"ITK cannot write {path.name}: {' '.join(str(error).split())[-200:]}") from error
+    finally:
+        _require_room_after(path)
+
+
+def _require_room_after(path: Path) -> None:
+    """On a full disk ITK can leave a cut file and report nothing. Writing on at its end brings out the error."""
+    with path.open("ab") as file:
+        end = file.tell()
+        file.write(bytes(1 << 16))
+        file.truncate(end)

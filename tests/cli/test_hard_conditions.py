@@ -106,8 +106,9 @@ def test_a_kill_before_any_file_operation_leaves_whole_files_or_none(line):
 def test_a_full_disk_gives_one_line_and_no_file(line, missing_bytes):
     room = max(len(content) for path, content in clean_results(line).items() if "out" in path.parts) - missing_bytes
     status, lines = run_forked(line, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    lines = [line for line in lines if not line.startswith(("TIFF", "MetaImage"))]  # ITK's C libraries print too.
     assert (status, len(lines)) == (1, 1), lines
-    assert "out" in lines[0]
+    assert "File too large: " in lines[0]
     assert not any(path.is_file() for path in Path("out").rglob("*"))
 
 
