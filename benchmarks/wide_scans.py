@@ -9,6 +9,7 @@ from pathlib import Path
 
 import monai
 import nibabel
+import numpy as np
 import torch
 from monai.data import MetaTensor
 from monai.networks.blocks import Warp
@@ -66,10 +67,10 @@ def _models(moving: torch.Tensor, fixed: torch.Tensor) -> Iterator[Contest]:
 
 
 def _stock_apply(moving: Path, fixed: Path, out: Path) -> None:
-    images = [nibabel.load(path) for path in (moving, fixed)]
-    nibabel.save(
-        resample_from_to(*(image if image.ndim == 3 else image.slicer[:, :, None] for image in images), 1), out
+    images = (
+        nibabel.Nifti1Image(np.atleast_3d(each.dataobj), each.affine) for each in map(nibabel.load, (moving, fixed))
     )
+    nibabel.save(resample_from_to(*images, order=1), out)
 
 
 def contests(kind: str, shape: tuple[int, ...], folder: Path) -> Iterator[Contest]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from monai.utils import MetricReduction
 
 from monai_topo.metrics.cumulative import PerClassMetric
 from monai_topo.metrics.masks import score_mask_pairs
-from monai_topo.morphology.betti import betti_of_runs
+from monai_topo.morphology.betti import betti_of_runs, euler_of_runs
 from monai_topo.morphology.run_algebra import tiles_of
 from monai_topo.morphology.runs import Runs
 from monai_topo.utils.checks import require_choice, require_integer
@@ -27,13 +28,18 @@ class TopologyErrors(NamedTuple):
     euler: float
 
 
-def betti_table(mask: Runs, patch_size: int | None) -> np.ndarray:
-    """(patches, ndim) Betti numbers. Patches tile the image, and without a size the image is the one patch."""
-    if patch_size is None or patch_size >= max(mask.shape):
-        return np.array([betti_of_runs(mask)])
-    table = np.zeros((prod(-(-size // patch_size) for size in mask.shape), len(mask.shape)), int)
-    for number, tile in tiles_of(mask, patch_size).items():
-        table[number] = betti_of_runs(tile)
+def betti_table(
+    mask: Runs, patch_size: int | None, count: Callable[[Runs], Sequence[int]] = betti_of_runs
+) -> np.ndarray:
+    """(patches, n): the ``count`` of each. Patches tile the image, and without a size the image is the one patch."""
+    if patch_size is None or patch_size >= max(mask.shape) or not len(mask):
+        rows = {0: count(mask)}
+    else:
+        rows = {number: count(tile) for number, tile in tiles_of(mask, patch_size).items()}
+    patches = prod(-(-size // patch_size) for size in mask.shape) if patch_size else 1
+    table = np.zeros((patches, len(next(iter(rows.values())))), int)
+    for number, row in rows.items():
+        table[number] = row
     return table
 
 
@@ -44,17 +50,20 @@ def topology_errors(prediction: np.ndarray, label: np.ndarray) -> TopologyErrors
 
 
 def _errors(
-    y_pred: torch.Tensor, y: torch.Tensor, classes: tuple[bool, bool, int | None], patch_size: int | None
+    y_pred: torch.Tensor,
+    y: torch.Tensor,
+    classes: tuple[bool, bool, int | None],
+    patch_size: int | None,
+    count: Callable[[Runs], Sequence[int]],
 ) -> torch.Tensor:
-    """(B, C, 4): the errors of b0, b1, b2 and the Euler characteristic."""
+    """(B, C): the absolute errors of the numbers that ``count`` gives, summed, and averaged over patches."""
     if patch_size is not None:
         require_integer("patch_size", patch_size, least=2)
 
     def compare(prediction: np.ndarray, label: np.ndarray) -> list[float]:
-        errors = topology_errors(prediction, label)
-        return [*[*errors.betti, 0.0][:3], errors.euler]
+        return [abs(prediction - label).sum() / len(label)]
 
-    return score_mask_pairs(y_pred, y, *classes, lambda mask, _: betti_table(mask, patch_size), compare, 4)
+    return score_mask_pairs(y_pred, y, *classes, lambda mask, _: betti_table(mask, patch_size, count), compare)[..., 0]
 
 
 def compute_betti_error(
@@ -79,8 +88,9 @@ def compute_betti_error(
         tensor([[2.]])
     """
     require_choice("dimension", dimension, (None, 0, 1, 2))
-    errors = _errors(y_pred, y, (include_background, ignore_empty, num_classes), patch_size)
-    return errors[..., :3].sum(2) if dimension is None else errors[..., dimension]
+    chosen = slice(None) if dimension is None else slice(dimension, dimension + 1)
+    classes = include_background, ignore_empty, num_classes
+    return _errors(y_pred, y, classes, patch_size, lambda mask: betti_of_runs(mask)[chosen])
 
 
 def compute_euler_error(
@@ -92,7 +102,8 @@ def compute_euler_error(
     patch_size: int | None = None,
 ) -> torch.Tensor:
     """The absolute error of the Euler characteristic, as (B, C). The arguments are those of ``compute_betti_error``."""
-    return _errors(y_pred, y, (include_background, ignore_empty, num_classes), patch_size)[..., 3]
+    classes = include_background, ignore_empty, num_classes
+    return _errors(y_pred, y, classes, patch_size, lambda mask: [euler_of_runs(mask)])
 
 
 class BettiErrorMetric(PerClassMetric):

@@ -22,7 +22,7 @@ def centerline_shares(prediction: tuple[Runs, np.ndarray], label: tuple[Runs, np
     if not len(prediction[0]) and not len(label[0]):
         return 1.0, 1.0
     return tuple(
-        float(other.contains(voxels).mean()) if len(voxels) else 0.0
+        np.count_nonzero(other.contains(voxels)) / max(len(voxels), 1)
         for (_, voxels), (other, _) in ((prediction, label), (label, prediction))
     )
 

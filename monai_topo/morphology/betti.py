@@ -26,6 +26,14 @@ def betti_of_runs(mask: Runs) -> tuple[int, ...]:
     return (components, loops, cavities)[: len(mask.shape)]
 
 
+def euler_of_runs(mask: Runs) -> int:
+    """The Euler characteristic alone, which needs no components."""
+    from monai_topo.morphology.betti_kernels import euler_characteristic, index_rows
+
+    planes, rows, columns = (1, *mask.stored_shape)[-3:]
+    return euler_characteristic(*index_rows(mask.starts, mask.stops, planes * rows, columns), (planes, rows, columns))
+
+
 def betti_numbers(mask: np.ndarray | torch.Tensor) -> tuple[int, ...]:
     """Count the components, loops and, in 3D, cavities of a binary mask.
 

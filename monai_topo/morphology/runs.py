@@ -43,7 +43,7 @@ class Runs:
         if label == 0:
             return self._background()
         chosen = self.labels == label
-        return replace(self, starts=self.starts[chosen], stops=self.stops[chosen], labels=self.labels[chosen])
+        return Runs(self.shape, self.axes, self.starts[chosen], self.stops[chosen], self.labels[chosen])
 
     def _background(self) -> Runs:
         row = self.stored_shape[-1]
@@ -69,13 +69,14 @@ class Runs:
 
     def cropped(self) -> tuple[Runs, np.ndarray]:
         """The same runs in their bounding box, and where that box begins."""
+        from monai_topo.morphology.run_kernels import crop_runs
+
         if not len(self):
             return self, np.zeros(len(self.shape), np.int64)
-        firsts, lengths = np.stack(np.unravel_index(self.starts, self.stored_shape)), self.stops - self.starts
-        low, high, back = firsts.min(1), firsts.max(1) + 1, np.argsort(self.axes)
-        high[-1] = (firsts[-1] + lengths).max()
-        starts = np.ravel_multi_index(tuple(firsts - low[:, None]), high - low)
-        return Runs(tuple((high - low)[back].tolist()), self.axes, starts, starts + lengths, self.labels), low[back]
+        starts, stops, corner, shape = crop_runs(self.starts, self.stops, *self.stored_shape[-2:])
+        places = [self.axes.index(axis) - len(self.axes) for axis in range(len(self.axes))]
+        part = Runs(tuple(shape[place] for place in places), self.axes, starts, stops, self.labels)
+        return part, np.array([corner[place] for place in places])
 
     def first_voxels(self) -> np.ndarray:
         """(ndim, R): where each run starts. It goes on along ``axes[-1]``."""
@@ -83,11 +84,10 @@ class Runs:
 
     def contains(self, voxels: np.ndarray) -> np.ndarray:
         """Whether each of the (N, ndim) voxels lies in a run."""
-        if not len(self):
-            return np.zeros(len(voxels), bool)
+        from monai_topo.morphology.run_kernels import runs_contain
+
         flat = np.ravel_multi_index(tuple(voxels[:, axis] for axis in self.axes), self.stored_shape)
-        run = np.searchsorted(self.starts, flat, side="right") - 1
-        return (run >= 0) & (flat < self.stops[run])
+        return runs_contain(self.starts, self.stops, flat)
 
     def to_mask(self) -> np.ndarray:
         edges = np.concatenate([[0], np.column_stack([self.starts, self.stops]).ravel(), [np.prod(self.shape)]])
@@ -103,6 +103,12 @@ def _advice(array: np.ndarray, classes: int, label_map_advice: str) -> str:
     if np.all((array == 0) | (array == 255)):
         return "Add AsDiscreted(keys=..., threshold=0.5) for a 0/255 mask."
     return label_map_advice if classes == 2 else "Raise num_classes, or renumber the labels."
+
+
+def _are_labels(values: np.ndarray, classes: int) -> bool:
+    if classes == 2:
+        return not np.count_nonzero(values != 1)
+    return bool(np.all((values > 0) & (values < classes) & (values.dtype.kind != "f" or values == values.round())))
 
 
 def find_runs(image: np.ndarray | torch.Tensor, name: str, classes: int = 2, label_map_advice: str = "") -> Runs:
@@ -121,11 +127,11 @@ def find_runs(image: np.ndarray | torch.Tensor, name: str, classes: int = 2, lab
         is_edge = np.empty(block.size + 1, bool)
         np.not_equal(block[1:], block[:-1], out=is_edge[1:-1])
         is_edge[:: rows.shape[1]] = True
-        edges = np.flatnonzero(is_edge)
+        edges = is_edge.nonzero()[0]
         values = block[edges[:-1]]
-        filled = np.flatnonzero(values != 0)
+        filled = (values != 0).nonzero()[0]
         values = values[filled]
-        if not np.all((values > 0) & (values < classes) & (values.dtype.kind != "f" or values == values.round())):
+        if not _are_labels(values, classes):
             expected = "a binary mask" if classes == 2 else f"labels 0 to {classes - 1}"
             raise ValueError(
                 f"{name} has values in [{float(array.min()):g}, {float(array.max()):g}]; "

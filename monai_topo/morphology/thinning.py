@@ -27,12 +27,12 @@ def skeleton_voxels(mask: Runs) -> np.ndarray:
     from monai_topo.morphology.thinning_3d_kernels import thin_runs
 
     part, corner = mask.cropped()
-    if len(mask.shape) == 2:
-        return thin_picture(part.to_mask()) + corner
-    if 1 in mask.shape:
-        flat_axis = mask.shape.index(1)
-        return np.insert(thin_picture(part.to_mask().squeeze(flat_axis)), flat_axis, 0, axis=1) + corner
-    return thin_runs(part.shape, part.first_voxels(), part.stops - part.starts, part.axes[-1]) + corner
+    if len(mask.shape) == 3 and 1 not in mask.shape:
+        return thin_runs(part.shape, part.first_voxels(), part.stops - part.starts, part.axes[-1]) + corner
+    # An axis of size 1 comes first in ``axes``.
+    (rows, columns), along = sorted(part.axes[-2:]), part.axes[-1]
+    pixels = thin_picture(part.starts, part.stops, part.shape[rows], part.shape[columns], along == rows)
+    return (pixels if len(mask.shape) == 2 else np.insert(pixels, part.axes[0], 0, axis=1)) + corner
 
 
 def skeletonize(mask: Mask) -> Mask:

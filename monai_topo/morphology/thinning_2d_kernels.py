@@ -78,11 +78,23 @@ def _peel(mask: Array, pixels: Array, row: int) -> None:
             mask[pixel] = False
 
 
-def thin_picture(picture: Array) -> Array:
-    """The (N, 2) pixels of the skeleton of a boolean picture."""
-    padded = np.zeros((picture.shape[0] + 2, picture.shape[1] + 2), bool)
-    padded[1:-1, 1:-1] = picture
-    mask = padded.ravel()
-    pixels = np.flatnonzero(mask)
-    _peel(mask, pixels, padded.shape[1])
-    return np.column_stack(np.divmod(pixels[mask[pixels]], padded.shape[1])) - 1
+@kernel
+def thin_picture(starts: Array, stops: Array, height: int, width: int, by_columns: bool) -> Array:
+    """The (N, 2) pixels of the skeleton of runs, which follow the picture's rows or else its columns."""
+    row, volume = width + 2, 0
+    mask = np.zeros((height + 2) * row, np.bool_)
+    for run in range(len(starts)):
+        line, first = divmod(starts[run], height if by_columns else width)
+        for place in range(first + 1, first + 1 + stops[run] - starts[run]):
+            mask[place * row + line + 1 if by_columns else (line + 1) * row + place] = True
+        volume += stops[run] - starts[run]
+    pixels, count = np.empty(volume + 1, np.int64), 0
+    for pixel in range(len(mask)):
+        pixels[count] = pixel
+        count += mask[pixel]
+    _peel(mask, pixels[:volume], row)
+    skeleton, count = np.empty((volume, 2), np.int64), 0
+    for pixel in pixels[:volume]:
+        if mask[pixel]:
+            skeleton[count, 0], skeleton[count, 1], count = pixel // row - 1, pixel % row - 1, count + 1
+    return skeleton[:count]

@@ -15,7 +15,7 @@ from monai_topo.geometry.pyramid import build_pyramid, level_shape
 from monai_topo.geometry.resampling import resample_voxels
 from monai_topo.geometry.world import VoxelGrid
 from monai_topo.transforms.regridding import RegriddingTransform, current_image
-from monai_topo.utils.checks import plain_tensor, require_choice, require_integer, working_precision
+from monai_topo.utils.checks import memory_axes, plain_tensor, require_choice, require_integer, working_precision
 
 
 class MultiResolutionPyramid(RegriddingTransform):
@@ -42,7 +42,10 @@ class MultiResolutionPyramid(RegriddingTransform):
         full = VoxelGrid.of(image)
         grids = [full.resized(level_shape(list(full.shape), level)) for level in range(self.levels)]
         if self.mode == "area":
-            pyramid = [level[0] for level in build_pyramid(working_precision(image)[None].clone(), self.levels)]
+            # In the order of memory, as files store their axes reversed.
+            stored = [0, *(axis + 1 for axis in memory_axes(image.shape[1:], image.stride()[1:]))]
+            levels = build_pyramid(working_precision(image).permute(stored)[None].clone(), self.levels)
+            pyramid = [level[0].permute(np.argsort(stored).tolist()) for level in levels]
         else:
             pyramid = [plain_tensor(image).clone()]
             for grid in grids[1:]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,18 @@ def write_rows(rows: Sequence[Row], columns: Sequence[str], path: Path) -> None:
             )
 
 
+@lru_cache(1)
+def _resample_counts(cases: int) -> np.ndarray:
+    """How often each bootstrap resample draws each case. Most columns have the same number of cases, and share it."""
+    return np.random.default_rng(0).multinomial(cases, np.full(cases, 1 / cases), _RESAMPLES).astype(float)
+
+
 def _statistics(values: list[float]) -> dict[str, Any]:
     if not values:
         return {"n": 0, "mean": None, "median": None, "ci95": None}
-    random, sample = np.random.default_rng(0), np.array(values)
-    means = [sample[random.integers(len(sample), size=(100, len(sample)))].mean(1) for _ in range(_RESAMPLES // 100)]
-    interval = np.percentile(means, [2.5, 97.5]).tolist()
+    sample = np.array(values)
+    means = np.sort(_resample_counts(len(sample)) @ sample) / len(sample)
+    interval = means[[round(0.025 * _RESAMPLES), round(0.975 * _RESAMPLES) - 1]].tolist()
     return {"n": len(values), "mean": float(sample.mean()), "median": float(np.median(sample)), "ci95": interval}
 
 
