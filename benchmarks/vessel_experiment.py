@@ -75,6 +75,7 @@ def main() -> None:
     best = max(sweep, key=lambda run: run.scores("training")["dice"] + run.scores("training")["cldice"])
     pairs = [replace(run, network=network) for network in ("FCN", "U-Net") for run in (dice, best)]
     others = [replace(dice, alpha=0.5, warm_up=False), *(replace(dice, loss=name, alpha=0.5) for name in OTHER_LOSSES)]
+    others += [replace(dice, network="U-Net", alpha=0.5, warm_up=warm_up) for warm_up in (True, False)]
     tables = {
         f"Three seeds, at the α that does best on the training images, {best.alpha}": [
             [replace(run, seed=seed) for seed in SEEDS] for run in pairs

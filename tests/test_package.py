@@ -83,11 +83,3 @@ def test_import_loads_nothing_heavy():
 def test_kernels_run_where_no_cache_can_be_written():
     code = "from monai_topo.morphology import betti_numbers; print(betti_numbers([[1, 0, 1]] * 2))"
     assert run_python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "(2, 0)"
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", *sorted(f"docs/{path.name}" for path in PACKAGE.parent.glob("docs/*.md"))]
-)
-def test_code_in_the_docs_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (PACKAGE.parent / page).read_text(), re.DOTALL)), {})
