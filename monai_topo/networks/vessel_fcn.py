@@ -31,7 +31,7 @@ class VesselFCN(nn.Sequential):
         require_integer("out_channels", out_channels, least=1)
         for kernel, channels in _KERNELS_AND_CHANNELS:
             block = Convolution(spatial_dims, in_channels, channels, kernel_size=kernel, act="relu", norm=norm)
-            nn.init.kaiming_normal_(block.conv.weight)
+            nn.init.kaiming_normal_(block.get_parameter("conv.weight"))
             self.append(block)
             in_channels = channels
         self.append(Convolution(spatial_dims, in_channels, out_channels, kernel_size=1, conv_only=True))

@@ -72,7 +72,7 @@ class ScanPairs(Sequence):
     def __len__(self) -> int:
         return _pair_count(len(self.scans), bool(self.template))
 
-    def __getitem__(self, index: Any) -> dict[str, torch.Tensor]:
+    def __getitem__(self, index: Any) -> Any:
         pair = zip(("moving", "fixed"), _pair_at(range(len(self))[index], self.scans, self.template), strict=True)
         return {role + suffix: image for role, scan in pair for suffix, image in scan.items()}
 
@@ -96,7 +96,7 @@ def score_network(
     if not count:
         raise ValueError("The data set has one image; expected two or more, or a template.")
     pairs = [_pair_at(index, cases, template) for index in range(count)]
-    scores = [_score_pair(*pair, network, refine) for pair in tqdm(pairs, unit="pair")]
+    scores = [_score_pair(moving, fixed, network, refine) for moving, fixed in tqdm(pairs, unit="pair")]
     means = {name: float(np.mean([row[name] for row in scores])) for name in scores[0]}
     if "dice" in means:
         means["dsc30"] = compute_dsc30([row["dice"] for row in scores]).item()
