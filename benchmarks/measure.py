@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 from multiprocessing import get_context
 from pathlib import Path
+from timeit import timeit
 from typing import Any
 
 from monai_topo.cli import run_command_line
@@ -53,6 +54,12 @@ def quiet_command(*arguments: object) -> Work:
 
 def _status_megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def seconds_in_turn(works: list[Work], rounds: int = 60) -> list[float]:
+    """Medians of calls that take turns, so that a small difference survives a machine whose speed drifts."""
+    times = [[timeit(work, number=1) for work in works] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def seconds_and_megabytes(work: Work) -> tuple[float, float]:

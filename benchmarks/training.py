@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from benchmarks.measure import data_parser, median_seconds
+from benchmarks.measure import Work, data_parser
 from monai_topo.utils.files import written_whole
 
 _STEPS_BETWEEN_SAVES = 100
@@ -52,10 +52,10 @@ def _take_step(network: torch.nn.Module, optimizers: list[torch.optim.Optimizer]
     return loss.item()
 
 
-def step_seconds(network: torch.nn.Module, loss_at: LossAtStep) -> float:
-    """The time of a training step that leaves the weights as they are."""
-    optimizers = [torch.optim.Adam(network.parameters(), 0.0)]
-    return median_seconds(lambda: _take_step(network.train(), optimizers, loss_at(0)))
+def idle_step(network: torch.nn.Module, loss_at: LossAtStep) -> Work:
+    """A training step, to be timed, that leaves the weights as they are."""
+    optimizers = [torch.optim.Adam(network.parameters(), 0.0, fused=True)]
+    return lambda: _take_step(network.train(), optimizers, loss_at(0))
 
 
 def train(

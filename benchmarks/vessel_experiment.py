@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from benchmarks.measure import print_header, print_row
+from benchmarks.measure import print_header, print_row, seconds_in_turn
 from benchmarks.training import experiment_parser
 from benchmarks.vessel_data import retinas
 from benchmarks.vessel_runs import OTHER_LOSSES, Run
@@ -34,16 +34,21 @@ def loss_name(run: Run) -> str:
     return (f"{run.loss}, α = {run.alpha}" if run.alpha else "Dice") + ("" if run.warm_up else ", no warm-up")
 
 
+def seeds_of(run: Run) -> list[Run]:
+    return [replace(run, seed=seed) for seed in SEEDS]
+
+
 def print_table(rows: list[list[Run]]) -> None:
     """A row for each list of seeds, with their standard deviation if there are several."""
     print_header("network", "loss", *(heading for heading, *_ in COLUMNS.values()), "step")
-    for runs in rows:
+    times = seconds_in_turn([runs[0].step() for runs in rows])
+    for runs, seconds in zip(rows, times, strict=True):
         cells = []
         for name, (_, scale, decimals) in COLUMNS.items():
             values = [scale * run.scores()[name] for run in runs]
             spread = f" ± {np.std(values, ddof=1):.{decimals}f}" if len(runs) > 1 else ""
             cells.append(f"{np.mean(values):.{decimals}f}{spread}")
-        print_row(runs[0].network, loss_name(runs[0]), *cells, f"{1000 * runs[0].seconds_a_step():.0f} ms")
+        print_row(runs[0].network, loss_name(runs[0]), *cells, f"{1000 * seconds:.1f} ms")
 
 
 def draw(sweep: list[Run], shown: list[Run], path: Path) -> None:
@@ -74,14 +79,13 @@ def main() -> None:
     sweep = [replace(dice, alpha=alpha) for alpha in ALPHAS]
     best = max(sweep, key=lambda run: run.scores("training")["dice"] + run.scores("training")["cldice"])
     pairs = [replace(run, network=network) for network in ("FCN", "U-Net") for run in (dice, best)]
-    others = [replace(dice, alpha=0.5, warm_up=False), *(replace(dice, loss=name, alpha=0.5) for name in OTHER_LOSSES)]
-    others += [replace(dice, network="U-Net", alpha=0.5, warm_up=warm_up) for warm_up in (True, False)]
+    from_the_start = replace(dice, alpha=ALPHAS[-1], warm_up=False)
+    headline = [replace(run, network=network) for network in ("FCN", "U-Net") for run in (dice, best, from_the_start)]
+    others = [replace(dice, loss=name, alpha=0.5) for name in OTHER_LOSSES]
     tables = {
-        f"Three seeds, at the α that does best on the training images, {best.alpha}": [
-            [replace(run, seed=seed) for seed in SEEDS] for run in pairs
-        ],
-        "Each loss": [[run] for run in (dice, *sweep, *others)],
-        "3D": [[replace(run, dims=3)] for run in pairs],
+        f"Three seeds. On the training images, α = {best.alpha} does best": [seeds_of(run) for run in headline],
+        "Each loss, one seed": [[run] for run in (dice, *sweep, *others)],
+        "3D, three seeds": [seeds_of(replace(run, dims=3)) for run in pairs],
     }
     for run in (run for rows in tables.values() for runs in rows for run in runs):
         run.scores()

@@ -13,7 +13,8 @@ import torch
 from monai.networks.nets import UNet
 from monai.transforms import DivisiblePad
 
-from benchmarks.training import LossAtStep, remembered, step_seconds, train
+from benchmarks.measure import Work
+from benchmarks.training import LossAtStep, idle_step, remembered, train
 from benchmarks.vessel_data import Case, Split, random_patches, retinas, stacks
 from monai_topo import (
     CenterlineBoundaryDiceLoss,
@@ -87,9 +88,9 @@ class Run:
 
         return remembered(self._path(f"{part}.json"), compute)
 
-    def seconds_a_step(self) -> float:
+    def step(self) -> Work:
         network = self.trained()
-        return step_seconds(network, self._loss_at(network))
+        return idle_step(network, self._loss_at(network))
 
     def trained(self) -> torch.nn.Module:
         checkpoint = self._path("pt")
