@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("--only", type=re.compile, default=".", help="a pattern for 'component, input'")
     only = parser.parse_args().only
     for group in (wide_masks, wide_scans):
+        compiled: set[tuple[str, int]] = set()
         summary: dict[str, dict[str, str]] = {}
         print_header("component", "input", "ours", "peer", "ratio", "memory, ours", "memory, peer")
         for kind, shape in group.INPUTS.items():
@@ -37,10 +38,12 @@ def main() -> None:
                 for name, ours, peer in group.contests(kind, shape, Path(folder)):
                     if not only.search(f"{name}, {kind}"):
                         continue
-                    (time, memory), others = measure(ours, name in summary), ["", "", ""]
+                    is_warm = (name, len(shape)) in compiled
+                    compiled.add((name, len(shape)))
+                    (time, memory), others = measure(ours, is_warm), ["", "", ""]
                     cell = _milliseconds(time)
                     if peer:
-                        peer_time, peer_memory = measure(peer, name in summary)
+                        peer_time, peer_memory = measure(peer, is_warm)
                         others = [_milliseconds(peer_time), f"{peer_time / time:.1f}x", f"{peer_memory:,.0f} MB"]
                         cell += f", {others[1]}"
                     print_row(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import nan
+from math import nan, prod
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from monai_topo.morphology.runs import Runs, find_runs
-from monai_topo.utils.checks import host_array, plain_tensor, require_batch, require_integer
+from monai_topo.utils.checks import host_array, require_batch, require_integer
 from monai_topo.utils.limits import MOST_CLASSES
 from monai_topo.utils.threads import map_in_threads
 
@@ -17,6 +18,8 @@ Description = TypeVar("Description")
 
 # Describing a voxel takes about as long as reading this many.
 _DESCRIPTION_COST = 10
+# The time for a smaller image goes to Python, so threads would only queue for the GIL.
+_SMALLEST_THREADED_IMAGE = 30_000
 _LABEL_MAP_ADVICE = "For a label map, pass num_classes, or make it one-hot."
 
 
@@ -38,19 +41,23 @@ def _scored_classes(y_pred: torch.Tensor, y: torch.Tensor, include_background: b
     return range(1, 2) if classes == 1 else range(0 if include_background else 1, classes)
 
 
+def _threaded_voxels(batch: torch.Tensor) -> int:
+    return batch.numel() if prod(batch.shape[2:]) >= _SMALLEST_THREADED_IMAGE else 0
+
+
 def _read_masks(y_pred: torch.Tensor, y: torch.Tensor, include_background: bool, num_classes: int | None) -> list[Runs]:
     """The predicted masks and then the true ones, each ordered by sample and then by class."""
     labels = _scored_classes(y_pred, y, include_background, num_classes)
 
-    def read_sample(job: tuple[str, torch.Tensor]) -> list[Runs]:
-        name, sample = job[0], host_array(job[1])
+    def read_sample(job: tuple[str, np.ndarray]) -> list[Runs]:
+        name, sample = job
         if len(sample) > 1:
             return [find_runs(sample[label], name, label_map_advice="A channel holds one class.") for label in labels]
         label_map = find_runs(sample[0], name, labels.stop, _LABEL_MAP_ADVICE)
-        return [label_map.of_label(label) for label in labels]
+        return [label_map] if labels == range(1, 2) else [label_map.of_label(label) for label in labels]
 
-    jobs = [(name, sample) for name, batch in (("y_pred", y_pred), ("y", y)) for sample in plain_tensor(batch)]
-    return [mask for sample in map_in_threads(read_sample, jobs, y_pred.numel() + y.numel()) for mask in sample]
+    jobs = [(name, sample) for name, batch in (("y_pred", y_pred), ("y", y)) for sample in host_array(batch)]
+    return [mask for sample in map_in_threads(read_sample, jobs, 2 * _threaded_voxels(y)) for mask in sample]
 
 
 def score_mask_pairs(
@@ -68,7 +75,7 @@ def score_mask_pairs(
     count = len(masks) // 2
     scored = [pair for pair in range(count) if len(masks[count + pair]) or not ignore_empty]
     jobs = [(masks[side + pair], pair * len(y) // count) for pair in scored for side in (0, count)]
-    described = map_in_threads(lambda job: describe(*job), jobs, _DESCRIPTION_COST * y_pred.numel())
+    described = map_in_threads(lambda job: describe(*job), jobs, _DESCRIPTION_COST * _threaded_voxels(y_pred))
     scores: list[Sequence[float]] = [[nan] * width] * count
     for pair, prediction, label in zip(scored, described[::2], described[1::2], strict=True):
         scores[pair] = compare(prediction, label)
