@@ -14,6 +14,8 @@ from monai_topo.utils.threads import map_in_threads, split_evenly, worthwhile_th
 
 # A 2D image is swept row by row, unless its rows are too short to pay for a step of the sweep.
 _SHORTEST_SWEPT_ROW = 192
+# Levels are vectorised, and in training a second thread has to share its core with torch's, which spin while idle.
+_LEVELS_PER_VISIT = 4
 
 
 def _as_volumes(batch: torch.Tensor) -> np.ndarray:
@@ -31,7 +33,7 @@ def _sweep(
     images, *others = (_as_volumes(tensor) for tensor in tensors)
     planes, image_depths = images.shape[1], depths.flatten().tolist()
     levels = sum(image_depths) + len(image_depths)
-    voxels = levels * prod(images.shape[1:])
+    voxels = levels * prod(images.shape[1:]) // _LEVELS_PER_VISIT
     threads = worthwhile_threads(voxels)
     jobs = []
     for index in sorted(range(len(images)), key=lambda index: -image_depths[index]):

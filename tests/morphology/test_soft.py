@@ -63,7 +63,7 @@ def test_gradient_is_exact_beside_a_nearly_certain_voxel():
     torch.testing.assert_close(x.grad, exact.grad.float(), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 90, 50, 60), (1, 1, 700, 400)])
+@pytest.mark.parametrize("shape", [(1, 1, 90, 100, 120), (1, 1, 1400, 800)])
 def test_any_number_of_threads_gives_the_same_bits(shape):
     x, results = torch.rand(shape, requires_grad=True), []
     for threads in (1, 2, 7):
