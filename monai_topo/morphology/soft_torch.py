@@ -91,6 +91,8 @@ def skeleton_backward(
     return gradient.contiguous()
 
 
+# An operator, as torch.compile cannot follow writes into slices.
+@torch.library.custom_op("monai_topo::grown_across_faces", mutates_args=())
 def grown_across_faces(masks: torch.Tensor, times: int) -> torch.Tensor:
     """(B, C, ...) masks, each time with the voxels that share a face with them."""
     for _ in range(times):
@@ -104,3 +106,6 @@ def erosions_survived(x: torch.Tensor, limit: int) -> torch.Tensor:
         mask = _extreme(mask, range(2, x.ndim), torch.logical_and)
         survived += mask.flatten(2).any(2)
     return survived
+
+
+grown_across_faces.register_fake(lambda masks, _: torch.empty_like(masks))
