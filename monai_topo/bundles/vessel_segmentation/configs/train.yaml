@@ -15,7 +15,7 @@ network_name: unet # Or fcn.
 channels: [16, 32, 64, 128] # Of the U-Net.
 loss_name: cldice # Or skeleton_recall, clce or cbdice.
 alpha: 0.2 # The loss is (1 - alpha) Dice + alpha centerline loss.
-warm_up: 0.3 # Dice alone trains this share of the epochs, as a centerline loss misleads an untrained network.
+warm_up: 0.3 # Dice alone trains this share of the epochs, as a centerline loss can mislead an untrained network.
 epochs: 20
 epoch_length: 50
 val_interval: 5
