@@ -30,8 +30,8 @@ def compute_label_dice(warped: torch.Tensor, fixed: torch.Tensor, labels: Sequen
         raise ValueError(
             f"Expected label maps of whole numbers from 0 to {LARGEST_LABEL}. Resample labels with mode='nearest'."
         )
-    first, second = values.long()
-    sizes = values.long().flatten().bincount(minlength=max(labels or [0]) + 1)
+    first, second = both = values.long()
+    sizes = both.flatten().bincount(minlength=max(labels or [0]) + 1)
     dice = 2 * first[first == second].bincount(minlength=len(sizes)) / sizes
     return (dice[1:] if labels is None else dice[list(labels)]).nanmean()
 
