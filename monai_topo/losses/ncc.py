@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+from torch.autograd.function import once_differentiable
 from torch.nn import functional
 from torch.nn.modules.loss import _Loss
 
@@ -18,60 +19,87 @@ _EPSILON = 1e-8
 _FLAT = 2e-6
 
 
-class _WindowSum(torch.autograd.Function):
-    """The sum over the part of each window that lies inside the image. It is its own adjoint."""
-
-    @staticmethod
-    def forward(ctx: Any, images: torch.Tensor, window: int) -> torch.Tensor:
-        ctx.window = window
-        sums = functional.pad(images, [window // 2] * (2 * images.ndim - 4))
-        for axis in range(2, images.ndim):
-            sums = sums.unfold(axis, window, 1).sum(-1)
-        return sums
-
-    @staticmethod
-    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return _WindowSum.apply(gradient, ctx.window), None
+def _padded(images: torch.Tensor, window: int) -> torch.Tensor:
+    return functional.pad(images, [window // 2] * (2 * images.ndim - 4))
 
 
-def _window_shares(images: torch.Tensor, window: int) -> torch.Tensor:
-    """One over the number of voxels that each window has inside the image."""
-    shares = images.new_ones(())
+def _window_sums(padded: torch.Tensor, window: int) -> torch.Tensor:
+    for axis in range(2, padded.ndim):
+        padded = padded.unfold(axis, window, 1).sum(-1)
+    return padded
+
+
+def _window_sizes(images: torch.Tensor, window: int) -> torch.Tensor:
+    """The number of voxels that each window has inside the image."""
+    sizes = images.new_ones(())
     for size in images.shape[2:]:
-        index = torch.arange(size, dtype=images.dtype, device=images.device)
-        shares = shares[..., None] / (index.clamp(max=window // 2) + index.flip(0).clamp(max=window // 2) + 1)
-    return shares
+        reach = torch.arange(size, dtype=images.dtype, device=images.device).clamp_(max=window // 2)
+        sizes = sizes[..., None] * (reach + reach.flip(0)).add_(1)
+    return sizes
 
 
-def _standardized(images: torch.Tensor) -> torch.Tensor:
-    axes = tuple(range(2, images.ndim))
-    centered = images - images.detach().mean(axes, keepdim=True)
+def _image_means(images: torch.Tensor) -> torch.Tensor:
+    return images.mean(tuple(range(2, images.ndim)), keepdim=True)
+
+
+class _Moments(NamedTuple):
+    """An image at mean 0 and variance 1, the factor that took it there, and each window's mean and squared spread."""
+
+    image: torch.Tensor
+    factor: torch.Tensor
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+
+def _moments(images: torch.Tensor, sizes: torch.Tensor, window: int) -> tuple[_Moments, torch.Tensor, torch.Tensor]:
+    """The moments, the windows' sums, and 1 where a window has texture."""
+    centered = images - _image_means(images)
     # A constant image keeps its zeros, and a finite gradient.
-    return centered * centered.square().mean(axes, keepdim=True).clamp(min=1e-24).rsqrt()
+    factor = _image_means(centered * centered).clamp_(min=1e-24).rsqrt_()
+    padded = _padded(centered.mul_(factor), window)
+    total = _window_sums(padded, window)
+    mean = total / sizes
+    spread = _window_sums(padded.mul_(padded), window).addcmul_(total, mean, value=-1)
+    # Arithmetic, as boolean masks are many times slower on a CPU.
+    textured = torch.addcmul(spread, total, mean, value=-_FLAT).sign_().clamp_(min=0)
+    return _Moments(centered, factor, mean, spread), total, textured
 
 
-def _mean_squared_correlation(first: torch.Tensor, second: torch.Tensor, window: int) -> torch.Tensor:
-    shares = _window_shares(first, window)
+class _MeanSquaredCorrelation(torch.autograd.Function):
+    """The backward pass is written out, as autograd's makes many more passes over the images."""
 
-    def local_mean(images: torch.Tensor) -> torch.Tensor:
-        return _WindowSum.apply(images, window) * shares
+    @staticmethod
+    def forward(ctx: Any, first: torch.Tensor, second: torch.Tensor, window: int) -> torch.Tensor:
+        sizes = _window_sizes(first, window)
+        (one, total, textured), (other, _, also_textured) = (_moments(each, sizes, window) for each in (first, second))
+        joint = _window_sums(_padded(one.image * other.image, window), window).addcmul_(total, other.mean, value=-1)
+        square = joint.mul_(textured).mul_(also_textured) * joint
+        # The square cannot exceed the product but by rounding.
+        product = (one.spread * other.spread).clamp_(min=square).addcmul_(sizes, sizes, value=_EPSILON)
+        ctx.window = window
+        ctx.save_for_backward(joint.div_(product), *one, *other)
+        return square.div_(product).mean()
 
-    def local_moments(images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        mean, mean_square = local_mean(images), local_mean(images.square())
-        return mean, torch.addcmul(mean_square, mean, mean, value=-1)
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        def sums(values: torch.Tensor) -> torch.Tensor:  # The window sum is its own adjoint.
+            return _window_sums(_padded(values, ctx.window), ctx.window)
 
-    def has_texture(mean: torch.Tensor, variance: torch.Tensor) -> torch.Tensor:
-        # Arithmetic, as boolean masks are many times slower on a CPU.
-        return torch.addcmul(variance.detach(), mean.detach(), mean.detach(), value=-_FLAT).sign_().clamp_(min=0)
+        def gradient(own: _Moments, other: _Moments) -> torch.Tensor:
+            by_spread = (ratio * other.spread).mul_(ratio)
+            result = sums((by_spread * own.mean).addcmul_(ratio, other.mean, value=-1))
+            result.addcmul_(ratio_sums, other.image).addcmul_(sums(by_spread), own.image, value=-1)
+            result.addcmul_(own.image, _image_means(result * own.image), value=-1)  # Through the factor.
+            return result.mul_(own.factor * upstream * (2 / ratio.numel()))
 
-    first, second = _standardized(first), _standardized(second)
-    (first_mean, first_variance), (second_mean, second_variance) = local_moments(first), local_moments(second)
-    covariance = torch.addcmul(local_mean(first * second), first_mean, second_mean, value=-1)
-    textured = has_texture(first_mean, first_variance).mul_(has_texture(second_mean, second_variance))
-    square = covariance.square() * textured
-    # The square cannot exceed the product but by rounding, which the second term takes back.
-    product = first_variance * second_variance
-    return (square / (product + (square.detach() - product.detach()).clamp_(min=0).add_(_EPSILON))).mean()
+        ratio, *saved = ctx.saved_tensors
+        one, other, ratio_sums = _Moments(*saved[:4]), _Moments(*saved[4:]), sums(ratio)
+        return (
+            gradient(one, other) if ctx.needs_input_grad[0] else None,
+            gradient(other, one) if ctx.needs_input_grad[1] else None,
+            None,
+        )
 
 
 class MultiResolutionNCCLoss(_Loss):
@@ -114,7 +142,7 @@ class MultiResolutionNCCLoss(_Loss):
                 f"warped has shape {tuple(first[0].shape)} and fixed {tuple(second[0].shape)}; expected one grid."
             )
         scores = [
-            _mean_squared_correlation(first[level], second[level], max(3, self.kernel_size - 2 * level)) / 2**level
+            _MeanSquaredCorrelation.apply(first[level], second[level], max(3, self.kernel_size - 2 * level)) / 2**level
             for level in range(self.levels)
         ]
         return -torch.stack(scores).sum()
