@@ -1,9 +1,10 @@
-"""The loss and C2FViT on a CUDA GPU, beside MONAI's loss, eager and compiled, and attention written out."""
+"""The losses and C2FViT on a CUDA GPU, beside MONAI's losses, eager and compiled, and attention written out."""
 
 from __future__ import annotations
 
 import monai
 import torch
+from monai.networks.nets import DynUNet, UNet
 
 import monai_topo
 from benchmarks.c2fvit import network_step
@@ -12,10 +13,18 @@ from benchmarks.measure import Work, median_seconds, print_comparison, print_hea
 
 DEVICE = "cuda"
 SHAPES = ((2, 1, 128, 128, 128), (4, 1, 1024, 1024))
+OTHER_SHAPES = ((1, 1, 256, 240, 200), (2, 5, 96, 80, 72), (2, 1, 256, 256, 8), (32, 1, 131, 157), (1, 1, 32, 32, 32))
 
 
-def seconds(work: Work) -> float:
-    return median_seconds(lambda: (work(), torch.cuda.synchronize()), budget=0.5)
+def seconds(work: Work, calls: int = 1) -> float:
+    """The time of a call, in a row of ``calls`` with one wait at its end."""
+
+    def run() -> None:
+        for _ in range(calls):
+            work()
+        torch.cuda.synchronize()
+
+    return median_seconds(run, budget=0.5) / calls
 
 
 def megabytes(work: Work) -> float:
@@ -25,42 +34,60 @@ def megabytes(work: Work) -> float:
     return (torch.cuda.max_memory_allocated() - before) / 2**20
 
 
-def unet_steps(target: torch.Tensor) -> list[Work]:
-    """A step of the 3D U-Net of MONAI's tutorials with the loss, and one with Dice alone."""
-    network = monai.networks.nets.UNet(3, 1, 1, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2).to(DEVICE)
+def compare_cldice() -> None:
+    print_header("`SoftclDiceLoss`, `iter_=10`", "ours", "MONAI", "ratio")
+    for shape in SHAPES + OTHER_SHAPES:
+        name, pair = shape_text(shape), [each.to(DEVICE) for each in noisy_trees(shape)]
+        losses = [package.SoftclDiceLoss(10, sigmoid=True) for package in (monai_topo, monai.losses)]
+        ours, eager = (backward_through(each, *pair) for each in losses)
+        print_comparison(name, time := seconds(ours), seconds(eager))
+        if shape in SHAPES:
+            compiled = backward_through(torch.compile(losses[1], dynamic=False), *pair)
+            print_comparison(f"{name}, MONAI's compiled", time, seconds(compiled))
+            print_comparison(f"{name}, peak memory", megabytes(ours), megabytes(eager), "MB")
+
+
+def training_step(network: torch.nn.Module, loss: torch.nn.Module, target: torch.Tensor, bfloat16: bool) -> Work:
     optimizer, image = torch.optim.Adam(network.parameters()), target + torch.randn_like(target)
 
-    def step(loss: torch.nn.Module) -> None:
+    def step() -> None:
         optimizer.zero_grad()
-        loss(network(image), target).backward()
+        with torch.autocast(DEVICE, torch.bfloat16, bfloat16):
+            value = loss(network(image), target)
+        value.backward()
         optimizer.step()
 
-    losses = monai_topo.SoftDiceclDiceLoss(10, sigmoid=True), monai.losses.DiceLoss(sigmoid=True)
-    return [lambda loss=loss: step(loss) for loss in losses]
+    return step
+
+
+def compare_unet_steps() -> None:
+    """The light U-Net of MONAI's tutorials, and nnU-Net's network as it is trained."""
+    print_header(f"training step, {shape_text(SHAPES[0])}", "with clDice", "Dice alone", "share")
+    target = noisy_trees(SHAPES[0])[1].to(DEVICE)
+    for name, network, bfloat16 in (
+        ("`UNet`, float32", UNet(3, 1, 1, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2), False),
+        ("`DynUNet`, bfloat16", DynUNet(3, 1, 1, [3] * 6, [1] + [2] * 5, [2] * 5), True),
+    ):
+        losses = monai_topo.SoftDiceclDiceLoss(10, sigmoid=True), monai.losses.DiceLoss(sigmoid=True)
+        mixed, dice = (seconds(training_step(network.to(DEVICE), loss, target, bfloat16), 5) for loss in losses)
+        print_row(name, f"{1000 * mixed:.1f} ms", f"{1000 * dice:.1f} ms", f"{1 - dice / mixed:.1%}")
+
+
+def compare_registration() -> None:
+    print_header("registration, 128³", "ours", "peer", "ratio")
+    steps = [network_step(ours, True, device=DEVICE, bfloat16=ours) for ours in (True, False)]
+    print_comparison("C2FViT step in bfloat16, beside plain float32", *(seconds(step, 5) for step in steps))
+    print_comparison("the same, peak memory", *map(megabytes, steps), "MB")
+    images = [torch.rand(1, 1, 128, 128, 128, device=DEVICE) for _ in range(2)]
+    losses = monai_topo.MultiResolutionNCCLoss(3, 7, levels=1), monai.losses.LocalNormalizedCrossCorrelationLoss(3, 7)
+    print_comparison("NCC, window 7, beside MONAI's", *(seconds(backward_through(each, *images)) for each in losses))
 
 
 def main() -> None:
-    print_header(torch.cuda.get_device_name(), "ours", "peer", "ratio", "target")
-    for shape in SHAPES:
-        pair = [each.to(DEVICE) for each in noisy_trees(shape)]
-        losses = [package.SoftclDiceLoss(10, sigmoid=True) for package in (monai_topo, monai.losses)]
-        ours, eager, compiled = (
-            backward_through(each, *pair) for each in (*losses, torch.compile(losses[1], dynamic=False))
-        )
-        name, time = f"loss, {shape_text(shape)}", seconds(ours)
-        print_comparison(f"{name}, MONAI", time, seconds(eager), "ms", "10x")
-        print_comparison(f"{name}, peak memory", megabytes(ours), megabytes(eager), "MB", "10x")
-        print_comparison(f"{name}, MONAI compiled", time, seconds(compiled), "ms", "2x")
-    mixed, dice = map(seconds, unet_steps(noisy_trees(SHAPES[0])[1].to(DEVICE)))
-    print_row(
-        "U-Net step, beside Dice alone",
-        f"{1000 * mixed:.1f} ms",
-        f"{1000 * dice:.1f} ms",
-        f"{1 - dice / mixed:.1%}",
-        "3%",
-    )
-    steps = (network_step(ours, True, device=DEVICE, bfloat16=ours) for ours in (True, False))
-    print_comparison("C2FViT step in bfloat16, beside plain float32", *map(seconds, steps), "ms", "3x")
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, MONAI {monai.__version__}")
+    compare_cldice()
+    compare_unet_steps()
+    compare_registration()
 
 
 if __name__ == "__main__":

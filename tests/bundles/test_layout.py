@@ -51,7 +51,8 @@ def test_training_goes_on_after_a_kill(root):
     assert torch.equal(*(next(iter(weights.values())) for weights in (before, after["network"])))
 
 
-def test_two_processes_train_one_network(root):
+def test_two_processes_train_one_network(root, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # Each rank would want a GPU of its own.
     line = command("train", "multi_gpu_train", launcher=TWO_RANKS, spatial_dims=2, **SHORT)
     done = subprocess.run(line, cwd=root, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr

@@ -107,3 +107,39 @@ def test_c2fvit_trains_in_bfloat16_with_fused_attention():
         optimizer.step()
     assert ddf.dtype == torch.float32
     assert losses[-1] < losses[0] - 0.05
+
+
+@pytest.mark.parametrize("iterations", [None, 4])
+def test_a_compiled_loss_is_one_graph_and_still_checks(iterations):
+    (logits, target), loss = (each.cuda() for each in trees()), monai_topo.SoftDiceclDiceLoss(iterations, sigmoid=True)
+    logits, compiled = (logits + torch.randn_like(logits)).requires_grad_(), torch.compile(loss, fullgraph=True)
+    values = [each(logits, target) for each in (compiled, loss)]
+    torch.testing.assert_close(*((value, torch.autograd.grad(value, logits)) for value in values))
+    for each in (compiled, loss):
+        with pytest.raises(ValueError, match="255"):
+            each(logits, 255 * target)
+
+
+def test_gradients_repeat_bit_for_bit():
+    x = (torch.rand(2, 3, 70, 90, 50, device="cuda") * 7).round().div(7).requires_grad_()
+    first, *others = (torch.autograd.grad(morphology.soft_skeleton(x, 6), x, x.detach())[0] for _ in range(5))
+    assert all(torch.equal(first, other) for other in others)
+
+
+@pytest.mark.parametrize("name", ["C2FViTAffine", "ConvNetAffine", "VTNAffine"])
+def test_networks_and_their_loss(name):
+    network = getattr(monai_topo, name)(img_size=32).eval()
+    for parameter in network.parameters():  # A new network returns the identity on any device.
+        parameter.data.add_(torch.randn_like(parameter), alpha=2e-3)
+    pair = torch.cat(heads())[None]
+    ddf = network(pair).detach()
+    assert_same_on_both_devices(lambda x: network.to(x.device)(x), pair, tolerance=0.02 * ddf.abs().max().item())
+    labelled = torch.cat([pair, (3 * pair).round().clamp(min=0)], 1)
+    assert_same_on_both_devices(monai_topo.RegistrationLoss(), ddf, labelled)
+
+
+def test_the_pretrained_network_finds_the_same_matrix():
+    network, affine = monai_topo.C2FViTAffine.from_pretrained(), torch.tensor([4.0, 4, 4, 1]).diag()
+    scans = [MetaTensor(each, affine) for each in heads()]
+    found = [monai_topo.register(*scans, network=network.to(each), refine=False).matrix for each in ("cpu", "cuda")]
+    torch.testing.assert_close(*found, atol=0.05, rtol=0)
