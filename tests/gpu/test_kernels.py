@@ -26,7 +26,7 @@ def assert_equals_plain_torch(x, depths, core_level):
     torch.testing.assert_close(found, (skeleton, rest, gradient), check_device=False)
 
 
-@pytest.mark.parametrize("shape", [(1, 2, 6, 9, 15), (2, 1, 17, 23), (1, 1, 2, 300), (1, 1, 4, 1, 3), (1, 1, 1, 1)])
+@pytest.mark.parametrize("shape", [(1, 2, 7, 5, 9), (2, 1, 17, 23), (1, 1, 2, 300), (1, 1, 4, 1, 3), (1, 1, 1, 1)])
 @pytest.mark.parametrize(("ties", "core_level"), [(False, -1), (True, -1), (True, 2)])
 def test_values_and_gradients_at_mixed_depths(shape, ties, core_level):
     x = (torch.rand(shape) ** 0.3 * 3).round() / 3 if ties else torch.rand(shape)
