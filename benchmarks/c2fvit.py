@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from benchmarks.measure import Work, median_seconds, peak_megabytes, print_comparison, print_header
+from benchmarks.measure import Work, median_seconds, peak_megabytes, print_comparison, print_header, training_step
 from monai_topo import C2FViTAffine, RegistrationLoss
 from monai_topo.data import create_head_phantom
 from monai_topo.networks.c2fvit_stage import C2FViTStage
@@ -49,16 +49,7 @@ def network_step(ours: bool, training: bool, size: int = 128, device: str = "cpu
     if not ours:
         network.stages = nn.ModuleList(PlainStage(stage) for stage in network.stages)
     pair = torch.cat([create_head_phantom((size,) * 3, seed=seed)[0] for seed in (0, 1)])[None].to(device)
-    optimizer = torch.optim.Adam(network.parameters(), 1e-4)
-
-    def train() -> None:
-        optimizer.zero_grad()
-        with torch.autocast(device, torch.bfloat16, bfloat16):
-            value = loss(network(pair), pair)
-        value.backward()
-        optimizer.step()
-
-    return train if training else torch.no_grad()(lambda: network(pair))
+    return training_step(network, loss, pair, pair, bfloat16) if training else torch.no_grad()(lambda: network(pair))
 
 
 def main() -> None:

@@ -8,8 +8,16 @@ from monai.networks.nets import DynUNet, UNet
 
 import monai_topo
 from benchmarks.c2fvit import network_step
-from benchmarks.losses import backward_through, noisy_trees
-from benchmarks.measure import Work, median_seconds, print_comparison, print_header, print_row, shape_text
+from benchmarks.losses import backward_through, ncc_steps, noisy_trees
+from benchmarks.measure import (
+    Work,
+    median_seconds,
+    print_comparison,
+    print_header,
+    print_row,
+    shape_text,
+    training_step,
+)
 
 DEVICE = "cuda"
 SHAPES = ((2, 1, 128, 128, 128), (4, 1, 1024, 1024))
@@ -47,29 +55,17 @@ def compare_cldice() -> None:
             print_comparison(f"{name}, peak memory", megabytes(ours), megabytes(eager), "MB")
 
 
-def training_step(network: torch.nn.Module, loss: torch.nn.Module, target: torch.Tensor, bfloat16: bool) -> Work:
-    optimizer, image = torch.optim.Adam(network.parameters()), target + torch.randn_like(target)
-
-    def step() -> None:
-        optimizer.zero_grad()
-        with torch.autocast(DEVICE, torch.bfloat16, bfloat16):
-            value = loss(network(image), target)
-        value.backward()
-        optimizer.step()
-
-    return step
-
-
 def compare_unet_steps() -> None:
     """The light U-Net of MONAI's tutorials, and nnU-Net's network as it is trained."""
     print_header(f"training step, {shape_text(SHAPES[0])}", "with clDice", "Dice alone", "share")
     target = noisy_trees(SHAPES[0])[1].to(DEVICE)
+    image = target + torch.randn_like(target)
     for name, network, bfloat16 in (
         ("`UNet`, float32", UNet(3, 1, 1, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2), False),
         ("`DynUNet`, bfloat16", DynUNet(3, 1, 1, [3] * 6, [1] + [2] * 5, [2] * 5), True),
     ):
         losses = monai_topo.SoftDiceclDiceLoss(10, sigmoid=True), monai.losses.DiceLoss(sigmoid=True)
-        mixed, dice = (seconds(training_step(network.to(DEVICE), loss, target, bfloat16), 5) for loss in losses)
+        mixed, dice = (seconds(training_step(network.to(DEVICE), loss, image, target, bfloat16), 5) for loss in losses)
         print_row(name, f"{1000 * mixed:.1f} ms", f"{1000 * dice:.1f} ms", f"{1 - dice / mixed:.1%}")
 
 
@@ -78,9 +74,7 @@ def compare_registration() -> None:
     steps = [network_step(ours, True, device=DEVICE, bfloat16=ours) for ours in (True, False)]
     print_comparison("C2FViT step in bfloat16, beside plain float32", *(seconds(step, 5) for step in steps))
     print_comparison("the same, peak memory", *map(megabytes, steps), "MB")
-    images = [torch.rand(1, 1, 128, 128, 128, device=DEVICE) for _ in range(2)]
-    losses = monai_topo.MultiResolutionNCCLoss(3, 7, levels=1), monai.losses.LocalNormalizedCrossCorrelationLoss(3, 7)
-    print_comparison("NCC, window 7, beside MONAI's", *(seconds(backward_through(each, *images)) for each in losses))
+    print_comparison("NCC, window 7, beside MONAI's", *map(seconds, ncc_steps((1, 1, 128, 128, 128), DEVICE)))
 
 
 def main() -> None:

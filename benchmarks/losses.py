@@ -57,6 +57,15 @@ def plain_torch_step(*arguments: Any) -> Work:
     return patch("monai_topo.morphology.soft.soft_back_end", lambda _: soft_torch)(cldice_step(*arguments))
 
 
+def ncc_steps(shape: tuple[int, ...], device: str = "cpu") -> list[Work]:
+    """Ours and MONAI's, with window 7 and one level."""
+    losses = (
+        monai_topo.MultiResolutionNCCLoss(len(shape) - 2, 7, levels=1),
+        monai.losses.LocalNormalizedCrossCorrelationLoss(len(shape) - 2, 7),
+    )
+    return [backward_through(loss, *(torch.rand(shape, device=device) for _ in range(2))) for loss in losses]
+
+
 def main() -> None:
     print_header("`SoftclDiceLoss`", "ours", "MONAI", "ratio")
     for shape, dtype, options in CASES:
@@ -77,12 +86,7 @@ def main() -> None:
 
     print_header("NCC, window 7, one level", "ours", "MONAI", "ratio")
     for shape in ((1, 1, 128, 128, 128), (2, 1, 45, 61, 53), (4, 1, 512, 512), (1, 1, 64, 64)):
-        losses = (
-            monai_topo.MultiResolutionNCCLoss(len(shape) - 2, 7, levels=1),
-            monai.losses.LocalNormalizedCrossCorrelationLoss(len(shape) - 2, 7),
-        )
-        times = (median_seconds(backward_through(loss, torch.rand(shape), torch.rand(shape))) for loss in losses)
-        print_comparison(shape_text(shape), *times)
+        print_comparison(shape_text(shape), *map(median_seconds, ncc_steps(shape)))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from pathlib import Path
 from timeit import timeit
 from typing import Any
 
+import torch
+
 from monai_topo.cli import run_command_line
 
 Work = Callable[[], object]
@@ -39,6 +41,21 @@ def median_seconds(work: Work, budget: float = 1.5) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def training_step(
+    network: torch.nn.Module, loss: torch.nn.Module, image: torch.Tensor, target: torch.Tensor, bfloat16: bool
+) -> Work:
+    optimizer = torch.optim.Adam(network.parameters(), 1e-4)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        with torch.autocast(image.device.type, torch.bfloat16, bfloat16):
+            value = loss(network(image), target)
+        value.backward()
+        optimizer.step()
+
+    return step
 
 
 def quiet_command(*arguments: object) -> Work:
